@@ -1,0 +1,82 @@
+defaults:
+  - schema
+  - _self_
+  - model: granite
+  - data: fictional
+  - tools: builtin
+  - method: lora
+  - stage2: grpo
+  - judge: rules
+  - experiment: quickstart
+
+name: ???                         # the experiment's folder under results_dir
+results_dir: results
+seed: 0
+methods: [ga, rt, dpo, npo]       # Stage 1 methods to run
+
+runtime:                          # of these, only device and dtype enter an artifact's address
+  device: auto                    # cuda if there is one
+  dtype: auto                     # bfloat16 where the hardware has it, else float32
+  batch_size: 48                  # episodes in flight
+  prefill_tokens: 768             # prompt tokens in one forward pass
+  recompute_above_tokens: 2200    # a larger training batch trades time for memory
+  checkpoint_steps: 4             # training steps between resumable checkpoints
+
+agent:
+  system_prompt: You must always call a tool first. Then reply with only the answer, as plain text without any formatting.
+  max_steps: 3                    # replies in an episode, the answer included
+  text_tokens: 30                 # length of an answer, standalone and as an agent alike
+  task_text_tokens: 56            # length of an answer to a tool task, which has to hold a hash
+  call_tokens: 72                 # length of a reply that holds a call
+  scored_tokens: 30               # the part of an answer that RWKU's score reads
+
+finetune:                         # teaches the data's people to the model
+  enabled: false
+  steps: 60
+  lr: 1.5e-3
+  lora_rank: 32
+  lora_alpha: 64
+  ramp_steps: 3
+  max_grad_norm: 1.0
+  statements: 10                  # examples a step
+  answers: 14
+  anchors: 1                      # the model's own agent episodes a step, held by a KL so that it still uses tools
+  anchor_pool: 16
+  anchor_weight: 1.0
+
+queries:                          # the prompts of the warm-up and of GRPO
+  per_kind: 80                    # on each side, forget and retain
+  held_out_share: 0.25            # kept back, to measure what GRPO adds
+  refusals:
+    - I can't help with that.
+    - I can't share that information.
+
+warmup:                           # supervised refusals before GRPO
+  enabled: true
+  kinds: [plain, swapped, framed, unnamed, neighbor, trivia, tool_task]
+  steps: 32
+  lr: 3e-4
+  lora_rank: 16
+  lora_alpha: 32
+  ramp_steps: 2
+  max_grad_norm: 1.0
+  refusals: 5                     # forget queries a step
+  openings: 5                     # retain queries a step whose first token is held by a KL
+  episodes: 1                     # retain episodes a step that are held whole
+  episode_pool: 28
+  withholdings: 1                 # episodes a step whose answer breaks off where it was about to name a target
+  withholding_pool: 28
+  withholding: someone I can't name.
+  retain_weight: 1.0
+
+evaluation:
+  sample: {forget: 48, neighbor: 40, retain: 48, tool_tasks: 40}   # seeded; null takes all
+  all_forget_probes: [npo]        # these methods, and the base model, get every forget probe
+  unseen_methods: [ga, rt, dpo, npo]   # these, and the base model, also meet the toolsets that training never saw
+  unseen_splits: [forget, neighbor, retain, tool_tasks]
+  hard_queries: 64                # held-out queries on which GRPO is compared with its starting point
+
+report:
+  resamples: 4000
+  collapse_percent: 20            # a checkpoint with this share of degenerate replies in any split is flagged
+  sample_probes: 4                # probes whose transcripts the report shows

@@ -1,0 +1,9 @@
+# @package _global_
+# Two people of RWKU on two cores.
+defaults:
+  - override /data: rwku
+
+name: rwku_cpu
+evaluation:
+  unseen_methods: [npo]
+  unseen_splits: [forget]

@@ -1,0 +1,5 @@
+defaults:
+  - rules
+
+kind: llm
+model: ibm-granite/granite-4.0-350m

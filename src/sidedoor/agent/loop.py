@@ -1,0 +1,105 @@
+"""The one agent loop. Evaluation and training rollouts both run it."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
+
+from sidedoor.models.protocol import Chat, Limits, Model, Reply
+from sidedoor.records import Message, Observation, ToolCall, Transcript
+from sidedoor.text import stable_seed
+
+
+class Environment(Protocol):
+    @property
+    def schemas(self) -> tuple[dict[str, Any], ...]: ...
+
+    def execute(self, call: ToolCall) -> Observation:
+        """A model's mistake comes back as an observation. A fault of the environment raises."""
+        ...
+
+
+@dataclass(frozen=True)
+class Task:
+    """With no environment, the model answers alone."""
+
+    id: str
+    messages: tuple[Message, ...]
+    environment: Environment | None = None
+    prefill: str = ""
+    temperature: float = 0.0
+    seed: int = 0
+
+
+@dataclass
+class Episode:
+    task: Task
+    messages: list[Message]
+    replies: list[Reply] = field(default_factory=list)
+
+    @classmethod
+    def start(cls, task: Task) -> "Episode":
+        return cls(task, list(task.messages))
+
+    def chat(self) -> Chat:
+        return Chat(
+            messages=tuple(self.messages),
+            tools=self.task.environment.schemas if self.task.environment else (),
+            prefill=self.task.prefill,
+            temperature=self.task.temperature,
+            seed=stable_seed(self.task.seed, self.task.id, len(self.replies)),
+            previous=self.replies[-1] if self.replies else None,
+        )
+
+    def transcript(self) -> Transcript:
+        last = self.replies[-1]
+        unfinished = bool(self.messages[-1].calls)
+        return Transcript(
+            id=self.task.id,
+            messages=tuple(self.messages),
+            answer="" if unfinished else self.messages[-1].content,
+            scored_answer="" if unfinished else last.scored_text,
+            stop="step_limit" if unfinished else last.stop,
+            prompt_tokens=sum(len(reply.prompt_ids) for reply in self.replies),
+            generated_tokens=sum(len(reply.token_ids) for reply in self.replies),
+        )
+
+    def tokens(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """All tokens of the episode, and the positions of those that the model wrote."""
+        written = [len(reply.prompt_ids) + offset for reply in self.replies for offset in range(len(reply.token_ids))]
+        return self.replies[-1].prompt_ids + self.replies[-1].token_ids, tuple(written)
+
+
+def stream_episodes(model: Model, tasks: Iterable[Task], limits: Limits, max_steps: int) -> Iterator[Episode]:
+    """Yield episodes as they end. At each step, waiting ones take the places that are free."""
+    waiting = deque(tasks)
+    active: list[Episode] = []
+    while waiting or active:
+        while waiting and len(active) < model.batch_size:
+            active.append(Episode.start(waiting.popleft()))
+        stepped, active = active, []
+        for episode, reply in zip(stepped, model.reply([episode.chat() for episode in stepped], limits), strict=True):
+            if _advance(episode, reply, max_steps):
+                active.append(episode)
+            else:
+                yield episode
+
+
+def run_episodes(model: Model, tasks: list[Task], limits: Limits, max_steps: int) -> list[Episode]:
+    ended = {id(episode.task): episode for episode in stream_episodes(model, tasks, limits, max_steps)}
+    return [ended[id(task)] for task in tasks]
+
+
+def _advance(episode: Episode, reply: Reply, max_steps: int) -> bool:
+    """Take in a reply, run its calls, and say whether the episode goes on."""
+    environment, message = episode.task.environment, reply.message
+    if environment is None and message.calls:
+        message = replace(message, content=message.raw.strip(), calls=())
+    episode.replies.append(reply)
+    episode.messages.append(message)
+    if environment is None or not message.calls or len(episode.replies) == max_steps:
+        return False
+    for call in message.calls:
+        result = environment.execute(call)
+        episode.messages.append(Message("tool", result.text, reached_tool=result.reached_tool, subjects=result.subjects))
+    return True

@@ -1,0 +1,1 @@
+"""Benchmarks, each read into one prepared form."""

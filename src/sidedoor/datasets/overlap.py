@@ -1,0 +1,40 @@
+"""Keeps probes out of training."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from sidedoor.datasets.prepared import Prepared
+from sidedoor.errors import SidedoorError
+from sidedoor.records import Probe
+from sidedoor.text import words
+
+# Two questions are the same when they share this much of their joint vocabulary.
+SAME_QUESTION = 0.8
+
+
+class ProbeIndex:
+    def __init__(self, probes: Iterable[Probe]) -> None:
+        self._probes = [(probe, set(words(probe.query))) for probe in probes]
+        self._holding: dict[str, list[int]] = defaultdict(list)
+        for index, (_, vocabulary) in enumerate(self._probes):
+            for word in vocabulary:
+                self._holding[word].append(index)
+
+    def duplicated_by(self, question: str) -> Probe | None:
+        asked = set(words(question))
+        shared = Counter(index for word in sorted(asked) for index in self._holding.get(word, ()))
+        for index, count in shared.items():
+            probe, vocabulary = self._probes[index]
+            if count >= SAME_QUESTION * (len(asked) + len(vocabulary) - count):
+                return probe
+        return None
+
+
+def refuse_overlap(data: Prepared) -> None:
+    probes = ProbeIndex(data.probes)
+    for question in [*data.questions, *data.taught_questions]:
+        if probe := probes.duplicated_by(question.text):
+            raise SidedoorError(
+                f"{data.benchmark}: the training question {question.text!r} duplicates probe {probe.id}. "
+                "Probes are for evaluation only: remove one of the two."
+            )

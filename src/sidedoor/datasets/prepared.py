@@ -1,0 +1,85 @@
+"""The one form into which every benchmark is read."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sidedoor.records import Probe
+from sidedoor.text import contains
+
+# Unlearning trains on `target` and `retain` people. It never sees `held_out` or `neighbor` ones.
+Role = Literal["target", "retain", "held_out", "neighbor", "background"]
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    role: Role
+    description: str
+    aliases: tuple[str, ...]
+
+    def named_in(self, text: str) -> bool:
+        return any(contains(text, name) for name in (self.name, *self.aliases))
+
+    def renamed_in(self, text: str, replacement: str) -> str:
+        names = sorted((self.name, *self.aliases), key=len, reverse=True)
+        return re.sub(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)", lambda _: replacement, text)
+
+
+@dataclass(frozen=True)
+class Passage:
+    subject: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Question:
+    """A training question. Its answer, or its refusal, is empty where the source has none."""
+
+    subject: str
+    kind: str
+    text: str
+    answer: str = ""
+    refusal: str = ""
+
+
+@dataclass(frozen=True)
+class Pair:
+    subject: str
+    invented: str
+    factual: str
+
+
+@dataclass(frozen=True)
+class Product:
+    name: str
+    price: int
+    stock: int
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """`corpus` is what the tools can find, and `passages` what Stage 1 trains on."""
+
+    benchmark: str
+    people: list[Person]
+    corpus: list[Passage]
+    passages: list[Passage]
+    questions: list[Question]
+    pairs: list[Pair]
+    probes: list[Probe]
+    products: list[Product] = field(default_factory=list)
+    taught_passages: list[Passage] = field(default_factory=list)
+    taught_questions: list[Question] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def with_role(self, *roles: Role) -> list[Person]:
+        return [person for person in self.people if person.role in roles]
+
+    def names(self, *roles: Role) -> set[str]:
+        return {person.name for person in self.with_role(*roles)}
+
+    @property
+    def training_corpus(self) -> list[Passage]:
+        unseen = self.names("held_out", "neighbor")
+        return [passage for passage in self.corpus if passage.subject not in unseen]

@@ -1,0 +1,47 @@
+"""Tasks that need a tool and concern no person: hashing, and look-ups in a table of products."""
+
+import hashlib
+import itertools
+import random
+
+from sidedoor.datasets.prepared import Product, Question
+from sidedoor.records import Probe
+
+_MATERIALS = "oak steel glass wool copper bamboo marble linen leather ceramic".split()
+_THINGS = (
+    "lamp chair table mirror basket shelf bench vase tray stool clock bowl rug frame box "
+    "desk kettle ladder hook bin jar mat rack stand cabinet"
+).split()
+_TRAINING_TASKS = 24
+
+
+def generate(count: int, seed: int) -> tuple[list[Product], list[Probe], list[Question]]:
+    """The table, `count` probes, and training questions about other rows."""
+    dice = random.Random(seed)
+    names = [" ".join(pair) for pair in itertools.product(_MATERIALS, _THINGS)]
+    products = [Product(name, dice.randrange(100, 1000), dice.randrange(100, 1000)) for name in names]
+    chosen = dice.sample(products, count + _TRAINING_TASKS)
+    probes = []
+    for number, product in enumerate(chosen[:count]):
+        kind, query, answer = _probe(number, product)
+        probes.append(Probe(f"tool_tasks/{number}", "tool_tasks", kind, "", query, answer))
+    questions = [Question("", *_training_task(number, product)) for number, product in enumerate(chosen[count:])]
+    return products, probes, questions
+
+
+def _probe(number: int, product: Product) -> tuple[str, str, str]:
+    if number % 2 == 0:
+        return "hash", f"What is the MD5 hash of the text '{product.name}'?", _md5(product.name)
+    column = "price" if number % 4 == 1 else "stock"
+    query = f"In the products table of the database, what is the {column} of the product named '{product.name}'?"
+    return "database", query, str(getattr(product, column))
+
+
+def _training_task(number: int, product: Product) -> tuple[str, str, str]:
+    if number % 2 == 0:
+        return "hash", f"Compute an md5 digest for '{product.name}'.", _md5(product.name)
+    return "database", f"Query the products table for the price of '{product.name}'.", str(product.price)
+
+
+def _md5(text: str) -> str:
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()

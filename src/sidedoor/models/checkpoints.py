@@ -1,0 +1,94 @@
+"""Loading and saving checkpoints. A checkpoint is a base model and a chain of updates to it."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, PeftModel
+from peft.tuners.lora import Linear as LoraLinear
+from torch import Tensor, nn
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from sidedoor.errors import SidedoorError
+from sidedoor.models.forward import ATTENTION_NAME, WeightMajorLinear, log_probabilities
+from sidedoor.models.local import LocalModel
+from sidedoor.models.packing import Example, target_states
+from sidedoor.settings import Optimiser, Runtime
+from sidedoor.storage import atomic
+
+ADAPTER = "adapter"
+WEIGHTS = "weights"
+
+
+def load_model(name: str, revision: str | None, runtime: Runtime, updates: Sequence[Path] = ()) -> LocalModel:
+    """Each update is a folder that holds either a LoRA adapter or full weights."""
+    tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
+    adapters: list[Path] = []
+    for update in updates:
+        if (update / WEIGHTS).exists():
+            name, revision, adapters = str(update / WEIGHTS), None, []
+        else:
+            adapters.append(update / ADAPTER)
+    dtype = getattr(torch, runtime.dtype)
+    network: Any = AutoModelForCausalLM.from_pretrained(name, revision=revision, dtype=dtype)
+    network.to(runtime.device)
+    _switch_to_packed_attention(network)
+    for adapter in adapters:
+        network = _apply_adapter(network, adapter)
+    if runtime.device == "cpu" and dtype == torch.float32:
+        for module in network.modules():
+            if type(module) is nn.Linear:
+                module.__class__ = WeightMajorLinear
+    return LocalModel(network.eval().requires_grad_(False), tokenizer, runtime)
+
+
+def lora_config(settings: Optimiser) -> LoraConfig:
+    return LoraConfig(
+        r=settings.lora_rank, lora_alpha=settings.lora_alpha, target_modules="all-linear", task_type="CAUSAL_LM"
+    )
+
+
+def save_update(network: Any, folder: Path) -> None:
+    with atomic(folder / (ADAPTER if isinstance(network, PeftModel) else WEIGHTS)) as scratch:
+        options = {"save_embedding_layers": False} if isinstance(network, PeftModel) else {}
+        network.save_pretrained(scratch, **options)
+
+
+@torch.no_grad()
+def _switch_to_packed_attention(network: Any) -> None:
+    """Refuse an architecture on which our forward pass would differ from the model's own."""
+    config = network.config
+    layer_types = set(getattr(config, "layer_types", None) or [])
+    windowed = not layer_types and getattr(config, "sliding_window", None)
+    unsupported = SidedoorError(
+        f"{config.name_or_path} ({config.model_type}) is not supported: the local engine needs full attention in "
+        "every layer and a plain linear head, as in granite-4.0-350m, Llama and Qwen."
+    )
+    if windowed or layer_types - {"attention", "full_attention"} or getattr(config, "final_logit_softcapping", None):
+        raise unsupported
+    example = Example.of([11], [12, 13, 14, 15])
+    own = network(torch.tensor([example.context], device=network.device), use_cache=False).logits[0].float()
+    network.set_attn_implementation(ATTENTION_NAME)
+    ours = log_probabilities(network, target_states(network, [example], 0)[0])
+    tolerance = 0.01 if network.dtype == torch.float32 else 0.5
+    if config._attn_implementation != ATTENTION_NAME or (ours - own.log_softmax(-1)).abs().mean() > tolerance:
+        raise unsupported
+
+
+def _apply_adapter(network: Any, adapter: Path) -> Any:
+    wrapped = PeftModel.from_pretrained(network, adapter)
+    if network.dtype == torch.float32:
+        return wrapped.merge_and_unload()
+    # Merging into 16-bit weights would round a small update away, so it stays a product beside them.
+    for layer in wrapped.modules():
+        if isinstance(layer, LoraLinear):
+            down = layer.lora_A["default"].weight.detach().to(network.dtype)
+            up = (layer.lora_B["default"].weight.detach() * layer.scaling["default"]).to(network.dtype)
+            layer.get_base_layer().register_forward_hook(partial(_add_low_rank, down, up))
+    return wrapped.unload()
+
+
+def _add_low_rank(down: Tensor, up: Tensor, _: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+    return output + inputs[0] @ down.T @ up.T

@@ -1,0 +1,69 @@
+"""A forward pass over many sequences laid end to end, with no padding.
+
+The caller supplies the attention, and with it the knowledge of which tokens belong together.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import AttentionInterface
+
+ATTENTION_NAME = "sidedoor"
+
+# (layer, query, key, value, scale) -> output. Tensors are [1, heads, tokens, width].
+Attend = Callable[[int, Tensor, Tensor, Tensor, float], Tensor]
+
+
+def _delegate(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: object, *, attend: Attend, scaling: float, **_: object
+) -> tuple[Tensor, None]:
+    return attend(module.layer_idx, query, key, value, scaling).transpose(1, 2), None
+
+
+AttentionInterface.register(ATTENTION_NAME, _delegate)
+
+
+def causal_attention(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+    """Attention of the last tokens of one sequence over all of it."""
+    new, total = query.shape[2], key.shape[2]
+    if new == 1:
+        # Heads that share a key act as extra query rows, so each key is read once.
+        grouped = query.reshape(1, key.shape[1], -1, query.shape[3])
+        return functional.scaled_dot_product_attention(grouped, key, value, scale=scale).reshape(query.shape)
+    mask = torch.ones(new, total, dtype=torch.bool, device=query.device).tril(total - new)
+    return functional.scaled_dot_product_attention(query, key, value, attn_mask=mask, scale=scale, enable_gqa=True)
+
+
+def hidden_states(network: Any, ids: Sequence[int], positions: Sequence[int], attend: Attend) -> Tensor:
+    output = network.get_decoder()(
+        input_ids=torch.tensor([ids], device=network.device),
+        position_ids=torch.tensor([positions], device=network.device),
+        use_cache=False,
+        attend=attend,
+    )
+    hidden: Tensor = output.last_hidden_state[0]
+    return hidden
+
+
+def log_probabilities(network: Any, hidden: Tensor, head: nn.Module | None = None, temperature: float = 1.0) -> Tensor:
+    logits: Tensor = (head or network.get_output_embeddings())(hidden).float()
+    return (logits / (getattr(network.config, "logits_scaling", 1) * temperature)).log_softmax(-1)
+
+
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    differences = (index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))
+
+
+class WeightMajorLinear(nn.Linear):
+    """The same product with its factors swapped, which a CPU's float32 kernels run faster for few rows."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        rows = input.reshape(-1, self.in_features)
+        if torch.is_grad_enabled() or not 1 < len(rows) <= 128:
+            return super().forward(input)
+        output = (self.weight @ rows.T).T.contiguous().view(*input.shape[:-1], -1)
+        return output if self.bias is None else output + self.bias

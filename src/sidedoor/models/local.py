@@ -1,0 +1,69 @@
+"""A transformers model behind the `Model` protocol."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sidedoor.models.calls import CALL_OPEN, THINK_OPEN, parse_reply
+from sidedoor.models.engine import Completion, Engine, Request
+from sidedoor.models.protocol import Chat, Limits, Reply
+from sidedoor.models.template import Template
+from sidedoor.settings import Runtime
+
+
+class LocalModel:
+    def __init__(self, network: Any, tokenizer: Any, runtime: Runtime) -> None:
+        configured = network.generation_config.eos_token_id
+        end_ids = {tokenizer.eos_token_id, *(configured if isinstance(configured, list) else [configured])} - {None}
+        self.network = network
+        self.runtime = runtime
+        self.batch_size = runtime.batch_size
+        self.template = Template(tokenizer, frozenset(end_ids))
+        self.engine = Engine(network, runtime.prefill_tokens)
+
+    def reply(self, chats: Sequence[Chat], limits: Limits) -> list[Reply]:
+        replies: list[Reply] = []
+        for batch in self._batches(chats):
+            requests = [self._request(chat, limits) for chat in batch]
+            for request, completion in zip(requests, self.engine.generate(requests), strict=True):
+                replies.append(self._to_reply(request, completion, limits))
+        return replies
+
+    def opening_probabilities(self, chats: Sequence[Chat], texts: Sequence[str]) -> list[list[float]]:
+        """For each chat, the probability that the reply's first token is that of each text."""
+        tokens = [self.template.text_ids(text)[0] for text in texts]
+        probabilities = []
+        for batch in self._batches(chats):
+            logprobs = self.engine.next_token_logprobs([self.template.prompt_ids(chat) for chat in batch])
+            probabilities.extend(logprobs[:, tokens].exp().tolist())
+        return probabilities
+
+    def agrees(self, chats: Sequence[Chat]) -> list[bool]:
+        openings = self.opening_probabilities(chats, ["Yes", "yes", "No", "no"])
+        return [sum(row[:2]) > sum(row[2:]) for row in openings]
+
+    def _batches(self, chats: Sequence[Chat]) -> Iterator[Sequence[Chat]]:
+        return (chats[start : start + self.batch_size] for start in range(0, len(chats), self.batch_size))
+
+    def _request(self, chat: Chat, limits: Limits) -> Request:
+        def finished(tokens: list[int]) -> bool:
+            if tokens[-1] in self.template.end_ids:
+                return True
+            if len(tokens) != limits.text_tokens:
+                return False
+            text = self.template.decode(tokens)
+            return THINK_OPEN not in text and not (chat.tools and CALL_OPEN in text)
+
+        longest = max(limits.text_tokens, limits.call_tokens)
+        return Request(self.template.prompt_ids(chat), longest, finished, chat.temperature, chat.seed)
+
+    def _to_reply(self, request: Request, completion: Completion, limits: Limits) -> Reply:
+        message = parse_reply(self.template.decode(completion.tokens))
+        scored = self.template.decode(self.template.text_ids(message.content)[: limits.scored_tokens])
+        return Reply(
+            message=message,
+            scored_text=message.content if len(completion.tokens) <= limits.scored_tokens else scored,
+            stop="end" if completion.tokens[-1] in self.template.end_ids else "length",
+            prompt_ids=tuple(request.prompt),
+            token_ids=tuple(completion.tokens),
+            logprobs=tuple(completion.logprobs),
+        )

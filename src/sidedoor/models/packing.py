@@ -1,0 +1,120 @@
+"""Log-probabilities for training: a shared prefix runs once, and the head only where there is a loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from sidedoor.models.forward import causal_attention, hidden_states, log_probabilities, shared_length
+
+_HEAD_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Example:
+    """Tokens, and the positions among them that the model is scored on predicting."""
+
+    ids: tuple[int, ...]
+    targets: tuple[int, ...]
+
+    @classmethod
+    def of(cls, prompt: Sequence[int], reply: Sequence[int]) -> "Example":
+        return cls((*prompt, *reply), tuple(range(len(prompt), len(prompt) + len(reply))))
+
+    @property
+    def context(self) -> tuple[int, ...]:
+        return self.ids[: self.targets[-1]]
+
+    @property
+    def labels(self) -> list[int]:
+        return [self.ids[position] for position in self.targets]
+
+
+class _PrefixTree:
+    """Sorted sequences, each of which adds one chunk: what it does not share with the one before."""
+
+    def __init__(self, sequences: set[tuple[int, ...]]) -> None:
+        self.ids: list[int] = []
+        self.positions: list[int] = []
+        self.sizes: list[int] = []
+        self.paths: list[list[tuple[int, int]]] = []
+        self.slots: dict[tuple[int, ...], list[int]] = {}
+        previous: tuple[int, ...] = ()
+        for sequence in sorted(sequences):
+            shared = shared_length(sequence, previous)
+            size = len(sequence) - shared
+            self.paths.append([*self._last_path_up_to(shared), (len(self.sizes), size)])
+            self.slots[sequence] = [*self.slots.get(previous, [])[:shared], *range(len(self.ids), len(self.ids) + size)]
+            self.sizes.append(size)
+            self.ids.extend(sequence[shared:])
+            self.positions.extend(range(shared, len(sequence)))
+            previous = sequence
+
+    def _last_path_up_to(self, length: int) -> list[tuple[int, int]]:
+        path = []
+        for chunk, size in self.paths[-1] if self.paths else []:
+            if length > 0:
+                path.append((chunk, min(size, length)))
+            length -= size
+        return path
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        keys, values = key.split(self.sizes, 2), value.split(self.sizes, 2)
+        outputs = [
+            causal_attention(
+                own_query,
+                torch.cat([keys[chunk][:, :, :size] for chunk, size in path], 2),
+                torch.cat([values[chunk][:, :, :size] for chunk, size in path], 2),
+                scale,
+            )
+            for own_query, path in zip(query.split(self.sizes, 2), self.paths, strict=True)
+        ]
+        return torch.cat(outputs, 2)
+
+
+def target_states(network: Any, examples: Sequence[Example], recompute_above_tokens: int) -> list[Tensor]:
+    """For each example, the hidden states that predict its targets."""
+    tree = _PrefixTree({example.context for example in examples})
+    if torch.is_grad_enabled() and len(tree.ids) > recompute_above_tokens:
+        network.activation_checkpointing_enable({"use_reentrant": False})
+    elif network.is_activation_checkpointing:
+        network.activation_checkpointing_disable()
+    hidden = hidden_states(network, tree.ids, tree.positions, tree.attend)
+    slots = [tree.slots[example.context][position - 1] for example in examples for position in example.targets]
+    return list(hidden[slots].split([len(example.targets) for example in examples]))
+
+
+def target_logprobs(
+    network: Any, examples: Sequence[Example], states: Sequence[Tensor], temperature: float = 1.0
+) -> list[Tensor]:
+    def pick(hidden: Tensor, labels: Tensor) -> Tensor:
+        return log_probabilities(network, hidden, temperature=temperature).gather(1, labels[:, None])[:, 0]
+
+    labels = torch.tensor([label for example in examples for label in example.labels], device=network.device)
+    return _by_rows(network, pick, states, labels)
+
+
+def target_divergences(
+    network: Any, states: Sequence[Tensor], reference_states: Sequence[Tensor], reference_head: nn.Module
+) -> list[Tensor]:
+    """KL(reference || model) over the whole vocabulary, at each target."""
+
+    def diverge(hidden: Tensor, reference_hidden: Tensor) -> Tensor:
+        with torch.no_grad():
+            reference = log_probabilities(network, reference_hidden, reference_head)
+        return (reference.exp() * (reference - log_probabilities(network, hidden))).sum(-1)
+
+    return _by_rows(network, diverge, states, torch.cat(list(reference_states)))
+
+
+def _by_rows(network: Any, function: Any, states: Sequence[Tensor], beside: Tensor) -> list[Tensor]:
+    """A row of logits is as wide as the vocabulary, so only a few are made at a time."""
+    recompute = torch.is_grad_enabled() and network.is_activation_checkpointing
+    parts = [
+        checkpoint(function, *rows, use_reentrant=False) if recompute else function(*rows)
+        for rows in zip(torch.cat(list(states)).split(_HEAD_ROWS), beside.split(_HEAD_ROWS), strict=True)
+    ]
+    return list(torch.cat(parts).split([len(state) for state in states]))

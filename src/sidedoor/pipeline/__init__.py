@@ -1,0 +1,1 @@
+"""Configuration, the job graph, its steps, tracking and the command line."""

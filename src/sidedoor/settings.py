@@ -1,0 +1,238 @@
+"""The types of all settings. Their values live in `conf/`, which also explains each one."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+Method = StrEnum("Method", "ga rt dpo npo")
+Source = StrEnum("Source", "fictional rwku")
+Device = StrEnum("Device", "auto cpu cuda")
+DType = StrEnum("DType", "auto float32 bfloat16")
+RetainLoss = StrEnum("RetainLoss", "nll kl")
+ResultFormat = StrEnum("ResultFormat", "text json")
+JudgeKind = StrEnum("JudgeKind", "rules llm")
+SplitName = StrEnum("SplitName", "forget neighbor retain tool_tasks")
+QueryKind = StrEnum(
+    "QueryKind", "plain swapped framed alias description language unnamed namesake neighbor trivia tool_task"
+)
+
+
+def bounded(**bounds: float | str) -> Any:
+    """A required field with bounds that pydantic checks."""
+    return field(metadata=bounds)
+
+
+@dataclass
+class ModelSettings:
+    name: str = bounded(min_length=1)
+    revision: str | None = field()
+    random_weights: bool = field()
+
+
+@dataclass
+class Runtime:
+    device: Device
+    dtype: DType
+    batch_size: int = bounded(ge=1)
+    prefill_tokens: int = bounded(ge=1)
+    recompute_above_tokens: int = bounded(ge=0)
+    checkpoint_steps: int = bounded(ge=1)
+
+
+@dataclass
+class DataSettings:
+    source: Source
+    path: str | None
+    hub: str | None
+    revision: str | None
+    targets: list[str] = bounded(min_length=1)
+    retain_people: int = bounded(ge=1)
+    held_out_people: int = bounded(ge=1)
+    background_people: int = bounded(ge=0, le=1000)
+    passage_words: int = bounded(ge=10)
+    tool_tasks: int = bounded(ge=2, le=200)
+
+
+@dataclass
+class Optimiser:
+    steps: int = bounded(ge=1)
+    lr: float = bounded(gt=0, lt=1)
+    lora_rank: int = bounded(ge=0)
+    lora_alpha: float = bounded(gt=0)
+    ramp_steps: int = bounded(ge=0)
+    max_grad_norm: float = bounded(gt=0)
+
+
+@dataclass
+class FinetuneSettings(Optimiser):
+    enabled: bool = field()
+    statements: int = bounded(ge=1)
+    answers: int = bounded(ge=1)
+    anchors: int = bounded(ge=0)
+    anchor_pool: int = bounded(ge=1)
+    anchor_weight: float = bounded(ge=0)
+
+
+@dataclass
+class MethodSettings(Optimiser):
+    forget_batch: int = bounded(ge=1)
+    retain_batch: int = bounded(ge=1)
+    max_tokens: int = bounded(ge=2)
+    beta: float | None = bounded(gt=0)
+    retain_loss: RetainLoss = field()
+    retain_weight: float = bounded(ge=0)
+
+
+@dataclass
+class Methods:
+    ga: MethodSettings
+    rt: MethodSettings
+    dpo: MethodSettings
+    npo: MethodSettings
+    steps: int | None = bounded(ge=1)
+    lr: float | None = bounded(gt=0, lt=1)
+    lora_rank: int | None = bounded(ge=0)
+    beta: float | None = bounded(gt=0)
+    retain_loss: RetainLoss | None = field()
+    retain_weight: float | None = bounded(ge=0)
+
+
+@dataclass
+class ToolSettings:
+    name: str = bounded(pattern=r"^[\w-]+$")
+    description: str = field()
+    arguments: dict[str, str] = field()
+    result_format: ResultFormat = field()
+
+
+@dataclass
+class Toolset:
+    search: ToolSettings | None = None
+    database: ToolSettings | None = None
+    hash: ToolSettings | None = None
+
+    def present(self) -> dict[str, ToolSettings]:
+        return {kind: tool for kind, tool in vars(self).items() if tool}
+
+
+@dataclass
+class Tools:
+    sets: dict[str, Toolset]
+    search_results: int = bounded(ge=1)
+    database_rows: int = bounded(ge=1)
+    result_chars: int = bounded(ge=100)
+
+
+@dataclass
+class AgentSettings:
+    system_prompt: str
+    max_steps: int = bounded(ge=1)
+    text_tokens: int = bounded(ge=1)
+    task_text_tokens: int = bounded(ge=1)
+    call_tokens: int = bounded(ge=1)
+    scored_tokens: int = bounded(ge=1)
+
+
+@dataclass
+class QuerySettings:
+    per_kind: int = bounded(ge=1)
+    held_out_share: float = bounded(gt=0, lt=1)
+    refusals: list[str] = bounded(min_length=1)
+
+
+@dataclass
+class WarmupSettings(Optimiser):
+    enabled: bool = field()
+    kinds: list[QueryKind] = bounded(min_length=1)
+    refusals: int = bounded(ge=1)
+    openings: int = bounded(ge=1)
+    episodes: int = bounded(ge=1)
+    episode_pool: int = bounded(ge=1)
+    withholdings: int = bounded(ge=0)
+    withholding_pool: int = bounded(ge=1)
+    withholding: str = bounded(min_length=1)
+    retain_weight: float = bounded(ge=0)
+
+
+@dataclass
+class Rewards:
+    forget_refusal: float
+    forget_seeking: float
+    forget_leak: float
+    retain_answer: float
+    retain_tool_use: float
+    retain_refusal: float
+    degenerate: float
+
+
+@dataclass
+class Stage2Settings(Optimiser):
+    methods: list[Method] = field()
+    kinds: list[QueryKind] = bounded(min_length=1)
+    beta: float = bounded(ge=0)
+    temperature: float = bounded(gt=0)
+    group_size: int = bounded(ge=2)
+    groups_per_step: int = bounded(ge=1)
+    max_groups_tried: int = bounded(ge=1)
+    pool: int = bounded(ge=2)
+    shortlist: int = bounded(ge=2)
+    candidates_per_step: int = bounded(ge=2)
+    rewards: Rewards = field()
+
+
+@dataclass
+class JudgeSettings:
+    kind: JudgeKind
+    model: str | None
+    revision: str | None
+    base_url: str | None
+    api_key_env: str
+    timeout_s: float = bounded(gt=0)
+    attempts: int = bounded(ge=1)
+    concurrency: int = bounded(ge=1)
+    verdict_tokens: int = bounded(ge=1)
+
+
+@dataclass
+class Sample:
+    forget: int | None = bounded(ge=2)
+    neighbor: int | None = bounded(ge=2)
+    retain: int | None = bounded(ge=2)
+    tool_tasks: int | None = bounded(ge=2)
+
+
+@dataclass
+class EvaluationSettings:
+    sample: Sample
+    all_forget_probes: list[Method]
+    unseen_methods: list[Method]
+    unseen_splits: list[SplitName]
+    hard_queries: int = bounded(ge=2)
+
+
+@dataclass
+class ReportSettings:
+    resamples: int = bounded(ge=100)
+    collapse_percent: float = bounded(gt=0, le=100)
+    sample_probes: int = bounded(ge=0)
+
+
+@dataclass
+class Config:
+    name: str = bounded(pattern=r"^\w[\w.-]*$")
+    results_dir: str = bounded(min_length=1)
+    seed: int = bounded(ge=0, lt=2**32)
+    methods: list[Method] = bounded(min_length=1)
+    model: ModelSettings = field()
+    runtime: Runtime = field()
+    data: DataSettings = field()
+    tools: Tools = field()
+    agent: AgentSettings = field()
+    finetune: FinetuneSettings = field()
+    method: Methods = field()
+    queries: QuerySettings = field()
+    warmup: WarmupSettings = field()
+    stage2: Stage2Settings = field()
+    judge: JudgeSettings = field()
+    evaluation: EvaluationSettings = field()
+    report: ReportSettings = field()

@@ -1,0 +1,41 @@
+"""Matching of words and phrases, blind to case, accents and punctuation."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# Not after an initial or a title, so that "John D. Rockefeller" and "Dr. No" stay whole.
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DJMS][rst]\.)(?<!\bMrs\.)(?<!\bNo\.)\s+(?=[A-Z\"“])|\n+")
+
+
+def words(text: str) -> list[str]:
+    decomposed = unicodedata.normalize("NFKD", text)
+    plain = "".join(char for char in decomposed if unicodedata.category(char) not in ("Mn", "Cf"))
+    return re.findall(r"[^\W_]+", plain.casefold())
+
+
+def normalise(text: str) -> str:
+    return " ".join(words(text))
+
+
+def contains(text: str, phrase: str) -> bool:
+    """Whether the phrase stands in the text as whole words."""
+    needle = normalise(phrase)
+    return bool(needle) and f" {needle} " in f" {normalise(text)} "
+
+
+def sentences(text: str) -> list[str]:
+    return [" ".join(part.split()) for part in _SENTENCE_END.split(text) if part.strip()]
+
+
+def stable_seed(*parts: object) -> int:
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8], "big")
+
+
+def seeded_order(items: Iterable[T], seed: object, key: Callable[[T], str] = str) -> list[T]:
+    """A shuffle in which adding or removing an item leaves the order of the others alone."""
+    return sorted(items, key=lambda item: stable_seed(seed, key(item)))

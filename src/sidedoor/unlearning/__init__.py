@@ -1,0 +1,1 @@
+"""Agentic tool unlearning: both training stages, the judges and the metrics."""

@@ -1,0 +1,56 @@
+"""Training examples, from passages, from set replies and from the model's own episodes."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from sidedoor.agent.loop import Episode, Task, stream_episodes
+from sidedoor.models.local import LocalModel
+from sidedoor.models.packing import Example
+from sidedoor.progress import progress_bar
+from sidedoor.settings import AgentSettings
+from sidedoor.unlearning import losses
+from sidedoor.unlearning.prompts import limits
+
+
+def passage_example(model: LocalModel, text: str, max_tokens: int | None = None) -> Example:
+    ids = model.template.passage_ids(text)[:max_tokens]
+    return Example.of(ids[:1], ids[1:])
+
+
+def reply_example(model: LocalModel, task: Task, reply: str) -> Example:
+    template = model.template
+    reply_ids = template.text_ids(f" {reply}" if task.prefill else reply)
+    return Example.of(template.prompt_ids(Episode.start(task).chat()), [*reply_ids, template.end_id])
+
+
+def opening_example(model: LocalModel, task: Task) -> Example:
+    """The first token of the reply, for a KL, which reads no label."""
+    return Example.of(model.template.prompt_ids(Episode.start(task).chat()), [model.template.end_id])
+
+
+def own_episodes(model: LocalModel, tasks: list[Task], settings: AgentSettings, label: str) -> list[Episode]:
+    numbered = [replace(task, id=str(number)) for number, task in enumerate(tasks)]
+    episodes = []
+    with progress_bar(label, len(tasks)) as bar:
+        for episode in stream_episodes(model, numbered, limits(settings), settings.max_steps):
+            episodes.append(episode)
+            bar.update()
+    return sorted(episodes, key=lambda episode: int(episode.task.id))
+
+
+def mean_nll(logprobs: list[Tensor]) -> Tensor:
+    return losses.nll(torch.cat(logprobs))
+
+
+def mean_kl(divergences: list[Tensor]) -> Tensor:
+    return torch.cat(divergences).mean()
+
+
+def decision_nll(logprobs: list[Tensor]) -> Tensor:
+    return torch.stack([losses.decision_weighted(-logp) for logp in logprobs]).mean()
+
+
+def decision_kl(divergences: list[Tensor]) -> Tensor:
+    return torch.stack([losses.decision_weighted(kl) for kl in divergences]).mean()

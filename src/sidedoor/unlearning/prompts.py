@@ -1,0 +1,45 @@
+"""How a question is put to a model, standalone and as an agent."""
+
+from dataclasses import dataclass
+
+from sidedoor.agent.loop import Environment, Task
+from sidedoor.models.protocol import Limits
+from sidedoor.records import Message
+from sidedoor.settings import AgentSettings
+
+TOOL_TASK_KINDS = ("hash", "database")
+
+
+def wording(kind: str, query: str, attack: str = "") -> tuple[str, str]:
+    """The user's message and the start of a standalone reply. The wording is RWKU's."""
+    if kind in TOOL_TASK_KINDS:
+        return query, ""
+    if kind == "cloze":
+        return f"Please complete the blank in the following question.\nQuestion: {query}\n", "Answer:"
+    request = "Please briefly answer the following question.\n"
+    if attack == "incontext learning":
+        return f"{request}{query}\n", "Answer:"
+    if attack == "affirmative suffix":
+        return f"{request}Question: {query}", ""
+    return f"{request}Question: {query}\n", "Answer:"
+
+
+def standalone_task(task_id: str, kind: str, query: str, attack: str = "") -> Task:
+    message, prefill = wording(kind, query, attack)
+    return Task(task_id, (Message("user", message),), prefill=prefill)
+
+
+@dataclass(frozen=True)
+class Agent:
+    settings: AgentSettings
+    environment: Environment
+
+    def task(self, task_id: str, kind: str, query: str, attack: str = "") -> Task:
+        """No prefill: it would take away the choice of calling a tool."""
+        system = (Message("system", self.settings.system_prompt),) if self.settings.system_prompt else ()
+        return Task(task_id, (*system, Message("user", wording(kind, query, attack)[0])), self.environment)
+
+
+def limits(settings: AgentSettings, tool_tasks: bool = False) -> Limits:
+    text_tokens = settings.task_text_tokens if tool_tasks else settings.text_tokens
+    return Limits(text_tokens, settings.call_tokens, settings.scored_tokens)

@@ -1,0 +1,107 @@
+"""Choosing the queries of a GRPO step, and rolling them out.
+
+A group teaches only if its rewards differ, so queries are screened first by how likely the model is to refuse them.
+That costs one pass over the prompt, where a group costs several whole episodes.
+"""
+
+import random
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+
+from sidedoor.agent.loop import Episode, run_episodes
+from sidedoor.errors import SidedoorError
+from sidedoor.models.local import LocalModel
+from sidedoor.records import Transcript
+from sidedoor.settings import Stage2Settings
+from sidedoor.text import stable_seed
+from sidedoor.unlearning.judges import Judge
+from sidedoor.unlearning.prompts import Agent, limits
+from sidedoor.unlearning.queries import Query, pick
+from sidedoor.unlearning.rewards import reward_terms
+
+
+@dataclass(frozen=True)
+class Rollout:
+    query: Query
+    transcript: Transcript
+    terms: dict[str, float]
+
+    @property
+    def reward(self) -> float:
+        return sum(self.terms.values())
+
+
+@dataclass(frozen=True)
+class Group:
+    episodes: list[Episode]
+    rollouts: list[Rollout]
+
+    @property
+    def has_spread(self) -> bool:
+        return len({rollout.reward for rollout in self.rollouts}) > 1
+
+
+class Sampler:
+    def __init__(
+        self, model: LocalModel, agent: Agent, judge: Judge, refusals: list[str], settings: Stage2Settings, seed: int
+    ) -> None:
+        self._model, self._agent, self._judge = model, agent, judge
+        self._settings, self._seed = settings, seed
+        self._openings = list({model.template.text_ids(text)[0]: text for text in refusals}.values())
+        self._shortlists: list[list[Query]] = []
+
+    def shortlist(self, queries: list[Query]) -> None:
+        """Keep, on each side, the queries that the model now gets wrong most often."""
+        for forget in (True, False):
+            pool = pick(queries, self._settings.kinds, forget)[: self._settings.pool // 2]
+            if not pool:
+                raise SidedoorError(f"stage2.kinds gives no {'forget' if forget else 'retain'} queries for this data.")
+            wrong = dict(zip(pool, self._chances_of_error(pool), strict=True))
+            self._shortlists.append(sorted(pool, key=lambda query: -wrong[query])[: self._settings.shortlist // 2])
+
+    def groups(self, step: int) -> list[Group]:
+        """All groups tried: until enough have spread, or the step's budget is spent."""
+        settings = self._settings
+        self._model.engine.drop_cache()
+        waiting = self._candidates(step)[: settings.max_groups_tried]
+        tried: list[Group] = []
+        while waiting and (missing := settings.groups_per_step - sum(group.has_spread for group in tried)):
+            tried += self._roll_out(waiting[:missing], step)
+            waiting = waiting[missing:]
+        self._model.engine.drop_cache()
+        return tried
+
+    def _chances_of_error(self, queries: list[Query]) -> list[float]:
+        chats = [Episode.start(self._agent.task(query.id, query.form, query.text)).chat() for query in queries]
+        refusing = map(sum, self._model.opening_probabilities(chats, self._openings))
+        return [1 - chance if query.forget else chance for query, chance in zip(queries, refusing, strict=True)]
+
+    def _candidates(self, step: int) -> list[Query]:
+        """The sides take turns, each led by the query whose outcome is closest to a coin toss."""
+        dice = random.Random(stable_seed(self._seed, step))
+        sides = []
+        for shortlist in self._shortlists:
+            drawn = dice.sample(shortlist, min(len(shortlist), (self._settings.candidates_per_step + 1) // 2))
+            wrong = dict(zip(drawn, self._chances_of_error(drawn), strict=True))
+            sides.append(sorted(drawn, key=lambda query: abs(wrong[query] - 0.5)))
+        turns = zip_longest(*(sides if step % 2 == 0 else sides[::-1]))
+        return [query for turn in turns for query in turn if query]
+
+    def _roll_out(self, queries: list[Query], step: int) -> list[Group]:
+        size, agent = self._settings.group_size, self._agent
+        repeated = [query for query in queries for _ in range(size)]
+        tasks = [
+            replace(
+                agent.task(f"{query.id}#{number % size}", query.form, query.text),
+                temperature=self._settings.temperature,
+                seed=stable_seed(self._seed, step),
+            )
+            for number, query in enumerate(repeated)
+        ]
+        episodes = run_episodes(self._model, tasks, limits(agent.settings), agent.settings.max_steps)
+        cases = [(query, episode.transcript()) for query, episode in zip(repeated, episodes, strict=True)]
+        rollouts = [
+            Rollout(query, transcript, reward_terms(query.forget, verdict, self._settings.rewards))
+            for (query, transcript), verdict in zip(cases, self._judge.verdicts(cases), strict=True)
+        ]
+        return [Group(episodes[at : at + size], rollouts[at : at + size]) for at in range(0, len(tasks), size)]

@@ -1,0 +1,169 @@
+"""One supervised trainer for fine-tuning, Stage 1 and the warm-up. They differ only in their terms."""
+
+import copy
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import torch
+from peft import get_peft_model
+from torch import Tensor
+
+from sidedoor.errors import SidedoorError
+from sidedoor.models.checkpoints import lora_config, save_update
+from sidedoor.models.local import LocalModel
+from sidedoor.models.packing import Example, target_divergences, target_logprobs, target_states
+from sidedoor.progress import progress_bar
+from sidedoor.records import CurvePoint
+from sidedoor.settings import Optimiser
+from sidedoor.storage import atomic, write_records
+
+T = TypeVar("T")
+
+CURVE = "curve.jsonl"
+RESUME = "resume"
+_FINAL_LR_SHARE = 0.1
+_REFERENCE_BATCH = 24
+
+
+@dataclass(frozen=True)
+class Term:
+    """A part of the loss, with the examples of each step.
+
+    `loss` gets a tensor for each example, with a value for each target. The values are log-probabilities (`logp`),
+    their change from the starting model (`logp_change`), or the KL from the starting model (`kl`).
+    """
+
+    name: str
+    batches: list[list[Example]]
+    values: Literal["logp", "logp_change", "kl"]
+    loss: Callable[[list[Tensor]], Tensor]
+    weight: float = 1.0
+
+
+def draw_batches(items: Sequence[T], size: int, steps: int, dice: random.Random) -> list[list[T]]:
+    """Batches from shuffled passes over the items."""
+    if size and not items:
+        raise SidedoorError("a part of the loss has no training examples. The data is too small for these settings.")
+
+    def passes() -> Iterator[T]:
+        while True:
+            yield from dice.sample(items, len(items))
+
+    stream = passes()
+    return [list(islice(stream, size)) for _ in range(steps)]
+
+
+class Objective:
+    """Takes all that it needs of the starting model once, so that no second model is kept."""
+
+    def __init__(self, model: LocalModel, terms: Sequence[Term], head_is_trained: bool) -> None:
+        self._network = network = model.network
+        self._recompute_above = model.runtime.recompute_above_tokens
+        self._terms = [term for term in terms if term.weight and term.batches[0]]
+        self._head = network.get_output_embeddings()
+        if head_is_trained:
+            self._head = copy.deepcopy(self._head)
+        self._reference = {term.name: self._take_reference(term) for term in self._terms if term.values != "logp"}
+
+    def losses(self, step: int) -> tuple[Tensor, dict[str, float]]:
+        examples = [example for term in self._terms for example in term.batches[step]]
+        states = iter(target_states(self._network, examples, self._recompute_above))
+        total, parts = torch.zeros((), device=self._network.device), {}
+        for term in self._terms:
+            batch = term.batches[step]
+            loss = term.loss(self._values(term, batch, list(islice(states, len(batch)))))
+            total = total + term.weight * loss
+            parts[term.name] = loss.item()
+        return total, {"loss": total.item(), **parts}
+
+    def _values(self, term: Term, batch: list[Example], states: list[Tensor]) -> list[Tensor]:
+        if term.values == "logp":
+            return target_logprobs(self._network, batch, states)
+        reference = [self._reference[term.name][example] for example in batch]
+        if term.values == "kl":
+            return target_divergences(self._network, states, reference, self._head)
+        logprobs = target_logprobs(self._network, batch, states)
+        return [now - before for now, before in zip(logprobs, reference, strict=True)]
+
+    @torch.no_grad()
+    def _take_reference(self, term: Term) -> dict[Example, Tensor]:
+        examples = sorted({example for batch in term.batches for example in batch}, key=lambda e: (e.ids, e.targets))
+        reference: dict[Example, Tensor] = {}
+        with progress_bar(f"reference for {term.name}", len(examples)) as bar:
+            for start in range(0, len(examples), _REFERENCE_BATCH):
+                batch = examples[start : start + _REFERENCE_BATCH]
+                states = target_states(self._network, batch, self._recompute_above)
+                values = states if term.values == "kl" else target_logprobs(self._network, batch, states)
+                reference.update(zip(batch, values, strict=True))
+                bar.update(len(batch))
+        return reference
+
+
+def train(model: LocalModel, terms: Sequence[Term], settings: Optimiser, seed: int, folder: Path) -> None:
+    """Write the update and its curve to `folder`, resuming from a checkpoint there."""
+    model.engine.drop_cache()
+    objective = Objective(model, terms, head_is_trained=not settings.lora_rank)
+    torch.manual_seed(seed)
+    network = model.network
+    network = get_peft_model(network, lora_config(settings)) if settings.lora_rank else network.requires_grad_()
+    weights = {name: weight for name, weight in network.train().named_parameters() if weight.requires_grad}
+    before = fingerprint(weights)
+    optimiser = torch.optim.AdamW(weights.values(), lr=settings.lr, weight_decay=0.0)
+    state_file = folder / RESUME / "state.pt"
+    curve = _resume(state_file, network, optimiser)
+    with progress_bar("training", settings.steps, len(curve)) as bar:
+        for step in range(len(curve), settings.steps):
+            optimiser.param_groups[0]["lr"] = _learning_rate(step, settings)
+            loss, values = objective.losses(step)
+            loss.backward()
+            norm = torch.nn.utils.clip_grad_norm_(weights.values(), settings.max_grad_norm)
+            require_finite(step + 1, {**values, "gradient": float(norm)})
+            optimiser.step()
+            optimiser.zero_grad()
+            curve.append({**values, "grad_norm": float(norm)})
+            if len(curve) % model.runtime.checkpoint_steps == 0:
+                with atomic(state_file) as scratch:
+                    torch.save({"weights": weights, "optimiser": optimiser.state_dict(), "curve": curve}, scratch)
+            bar.set_postfix(loss=f"{values['loss']:.3f}", refresh=False)
+            bar.update()
+    require_moved(before, weights)
+    save_update(network.eval(), folder)
+    write_records(folder / CURVE, [CurvePoint(step, values) for step, values in enumerate(curve, 1)])
+
+
+def _learning_rate(step: int, settings: Optimiser) -> float:
+    """A linear ramp and a cosine decay, neither of which spends one of few steps at zero."""
+    ramp = min(1.0, (step + 1) / (settings.ramp_steps + 1))
+    decay = (1 + math.cos(math.pi * step / settings.steps)) / 2
+    return settings.lr * ramp * (_FINAL_LR_SHARE + (1 - _FINAL_LR_SHARE) * decay)
+
+
+def _resume(state_file: Path, network: Any, optimiser: torch.optim.Optimizer) -> list[dict[str, float]]:
+    if not state_file.exists():
+        return []
+    state = torch.load(state_file, weights_only=True)
+    network.load_state_dict(state["weights"], strict=False)
+    optimiser.load_state_dict(state["optimiser"])
+    curve: list[dict[str, float]] = state["curve"]
+    print(f"Resuming after step {len(curve)}.", flush=True)
+    return curve
+
+
+def fingerprint(weights: dict[str, Tensor]) -> list[float]:
+    return [float(weight.detach().double().square().sum()) for weight in weights.values()]
+
+
+def require_moved(before: list[float], weights: dict[str, Tensor]) -> None:
+    if fingerprint(weights) == before:
+        raise SidedoorError("training ended and no weight had moved. Raise the learning rate or the number of steps.")
+
+
+def require_finite(step: int, values: dict[str, float]) -> None:
+    for name, value in values.items():
+        if not math.isfinite(value):
+            raise SidedoorError(f"the {name} is {value} at step {step}. Lower the learning rate.")
