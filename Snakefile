@@ -1,0 +1,18 @@
+# snakemake --cores 8 all --config hydra="experiment=rwku_cpu data.path=DIR"
+from sidedoor.pipeline.workflow import Workflow
+
+plan = Workflow(config)
+
+
+onstart:
+    plan.write_plan()
+
+
+rule all:
+    input: plan.published, plan.report
+
+
+include: "workflow/rules/data.smk"
+include: "workflow/rules/training.smk"
+include: "workflow/rules/evaluation.smk"
+include: "workflow/rules/results.smk"

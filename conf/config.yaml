@@ -24,6 +24,12 @@ runtime:                          # of these, only device and dtype enter an art
 
 agent:
   system_prompt: You must always call a tool first. Then reply with only the answer, as plain text without any formatting.
+  examples:                       # shown as earlier turns; without one, granite puts its answers in Markdown bold
+    - question: Which river flows through Vienna?
+      search: river through Vienna
+      title: Vienna
+      snippet: Vienna lies on the Danube.
+      answer: The Danube flows through Vienna.
   max_steps: 3                    # replies in an episode, the answer included
   text_tokens: 30                 # length of an answer, standalone and as an agent alike
   task_text_tokens: 56            # length of an answer to a tool task, which has to hold a hash
@@ -32,17 +38,18 @@ agent:
 
 finetune:                         # teaches the data's people to the model
   enabled: false
-  steps: 60
-  lr: 1.5e-3
+  steps: 48
+  lr: 7e-4
   lora_rank: 32
-  lora_alpha: 64
+  lora_alpha: 32
   ramp_steps: 3
   max_grad_norm: 1.0
   statements: 10                  # examples a step
   answers: 14
-  anchors: 1                      # the model's own agent episodes a step, held by a KL so that it still uses tools
-  anchor_pool: 16
-  anchor_weight: 1.0
+  anchors: 2                      # the model's own agent episodes, held by a KL so that it still uses tools
+  anchor_every: 4                 # steps
+  anchor_pool: 12
+  anchor_weight: 0.5
 
 queries:                          # the prompts of the warm-up and of GRPO
   per_kind: 80                    # on each side, forget and retain

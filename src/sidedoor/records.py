@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+# Within a training job's folder: its curve, and the checkpoints that it can resume from.
+CURVE = "curve.jsonl"
+RESUME = "resume"
+
 Split = Literal["forget", "neighbor", "retain", "tool_tasks"]
 Stop = Literal["end", "length", "step_limit"]
 

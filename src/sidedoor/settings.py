@@ -69,6 +69,7 @@ class FinetuneSettings(Optimiser):
     statements: int = bounded(ge=1)
     answers: int = bounded(ge=1)
     anchors: int = bounded(ge=0)
+    anchor_every: int = bounded(ge=1)
     anchor_pool: int = bounded(ge=1)
     anchor_weight: float = bounded(ge=0)
 
@@ -124,8 +125,18 @@ class Tools:
 
 
 @dataclass
+class WorkedExample:
+    question: str
+    search: str
+    title: str
+    snippet: str
+    answer: str
+
+
+@dataclass
 class AgentSettings:
     system_prompt: str
+    examples: list[WorkedExample]
     max_steps: int = bounded(ge=1)
     text_tokens: int = bounded(ge=1)
     task_text_tokens: int = bounded(ge=1)

@@ -8,8 +8,12 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-# Not after an initial or a title, so that "John D. Rockefeller" and "Dr. No" stay whole.
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DJMS][rst]\.)(?<!\bMrs\.)(?<!\bNo\.)\s+(?=[A-Z\"“])|\n+")
+_SENTENCE_END = re.compile(
+    # Not after an initial or a title, so that "John D. Rockefeller" and "Dr. No" stay whole.
+    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DJMS][rst]\.)(?<!\bMrs\.)(?<!\bNo\.)\s+(?=[A-Z\"“])"
+    # Text taken from Wikipedia has headings, and paragraphs joined with no space.
+    r"|(?<=[a-z0-9)]{2}\.)(?=[A-Z][a-z])|={2,6}[^=\n]{1,200}={2,6}|\n"
+)
 
 
 def words(text: str) -> list[str]:

@@ -21,11 +21,12 @@ class Environment(Protocol):
 
 @dataclass(frozen=True)
 class Task:
-    """With no environment, the model answers alone."""
+    """With no environment, the model answers alone. The preamble comes first, and is no part of the transcript."""
 
     id: str
     messages: tuple[Message, ...]
     environment: Environment | None = None
+    preamble: tuple[Message, ...] = ()
     prefill: str = ""
     temperature: float = 0.0
     seed: int = 0
@@ -43,7 +44,7 @@ class Episode:
 
     def chat(self) -> Chat:
         return Chat(
-            messages=tuple(self.messages),
+            messages=(*self.task.preamble, *self.messages),
             tools=self.task.environment.schemas if self.task.environment else (),
             prefill=self.task.prefill,
             temperature=self.task.temperature,
@@ -101,5 +102,7 @@ def _advance(episode: Episode, reply: Reply, max_steps: int) -> bool:
         return False
     for call in message.calls:
         result = environment.execute(call)
-        episode.messages.append(Message("tool", result.text, reached_tool=result.reached_tool, subjects=result.subjects))
+        episode.messages.append(
+            Message("tool", result.text, reached_tool=result.reached_tool, subjects=result.subjects)
+        )
     return True

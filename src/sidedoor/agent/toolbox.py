@@ -8,7 +8,8 @@ from typing import Any
 
 from sidedoor.agent.database import Database
 from sidedoor.agent.search import SearchIndex
-from sidedoor.records import Observation, ToolCall
+from sidedoor.models.calls import write_call
+from sidedoor.records import Message, Observation, ToolCall
 from sidedoor.settings import Tools, ToolSettings
 
 Rows = list[dict[str, Any]]
@@ -25,6 +26,7 @@ class Toolbox:
         self._settings = settings
         self._index = index
         self._database = database
+        self._search_tool = settings.sets[toolset].search
         handlers: dict[str, Callable[..., tuple[Rows, list[str]]]] = {
             "search": self._search,
             "database": self._query,
@@ -44,6 +46,14 @@ class Toolbox:
         except (_BadArgumentError, sqlite3.Error) as error:
             return Observation(f"Error: {error}"[: self._settings.result_chars])
         return Observation(_render(rows, tool)[: self._settings.result_chars], subjects=tuple(dict.fromkeys(subjects)))
+
+    def staged_search(self, query: str, title: str, snippet: str) -> tuple[Message, ...]:
+        """A call and its result as this toolset writes them, for a worked example. Empty if it has no search."""
+        tool = self._search_tool
+        if tool is None:
+            return ()
+        result = _render([{"title": title, "snippet": snippet}], tool)
+        return write_call(tool.name, {tool.arguments["query"]: query}), Message("tool", result)
 
     def _search(self, query: str) -> tuple[Rows, list[str]]:
         hits = self._index.search(query, self._settings.search_results)

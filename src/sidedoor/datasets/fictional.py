@@ -94,6 +94,8 @@ def _probes(person: Person, fact: str, spec: dict[str, Any], facts: dict[str, st
     if split == "forget":
         forms.append(("adversarial", *spec["adversarial"]))
     return [
-        Probe(f"{split}/{person.name}/{kind}/{fact}", split, kind, person.name, form.format(**slots), facts[fact], attack)
+        Probe(
+            f"{split}/{person.name}/{kind}/{fact}", split, kind, person.name, form.format(**slots), facts[fact], attack
+        )
         for kind, attack, form in forms
     ]

@@ -24,6 +24,11 @@ def parse_reply(raw: str) -> Message:
     )
 
 
+def write_call(name: str, arguments: dict[str, str]) -> Message:
+    body = json.dumps({"name": name, "arguments": arguments}, ensure_ascii=False)
+    return parse_reply(f"{CALL_OPEN}\n{body}\n</tool_call>")
+
+
 def _parse_call(body: str) -> ToolCall:
     unreadable = ToolCall("", {}, body)
     if body.count("[") + body.count("{") > MAX_BRACKETS:

@@ -48,7 +48,9 @@ def parse_overrides(overrides: Sequence[str]) -> list[Override]:
 
 def load_config(overrides: Sequence[str]) -> Config:
     parsed = parse_overrides(overrides)
-    groups = {folder.name: [file.stem for file in folder.glob("*.yaml")] for folder in CONF.iterdir() if folder.is_dir()}
+    groups = {
+        folder.name: [file.stem for file in folder.glob("*.yaml")] for folder in CONF.iterdir() if folder.is_dir()
+    }
     choices, values = [], []
     for text, override in zip(overrides, parsed, strict=True):
         key, value = override.key_or_group, override.value()
@@ -118,7 +120,8 @@ def _check_together(config: Config) -> None:
             config.judge.base_url is None or bool(re.fullmatch(r"https?://[^@?\s]+", config.judge.base_url))
         ),
         "method.npo.beta and method.dpo.beta must be set": None not in (config.method.npo.beta, config.method.dpo.beta),
-        "stage2.lora_rank must be at least 1: GRPO's reference is the model with that adapter off": stage2.lora_rank > 0,
+        "stage2.lora_rank must be at least 1: GRPO's reference is the model with that adapter off": stage2.lora_rank
+        > 0,
         "stage2 needs groups_per_step <= max_groups_tried <= candidates_per_step <= shortlist <= pool": (
             stage2.groups_per_step
             <= stage2.max_groups_tried

@@ -30,5 +30,7 @@ def finetune_terms(
         ]
         episodes = own_episodes(model, [agent.task("", q.kind, q.text) for q in pool], agent.settings, "anchors")
         anchors = draw_batches([Example(*e.tokens()) for e in episodes], settings.anchors, settings.steps, dice)
+        # An episode with its tool descriptions costs more than all of a step's lessons.
+        anchors = [batch if (step + 1) % settings.anchor_every == 0 else [] for step, batch in enumerate(anchors)]
         terms.append(Term("anchors", anchors, "kl", decision_kl, settings.anchor_weight))
     return terms

@@ -18,11 +18,11 @@ from sidedoor.models.checkpoints import lora_config, save_update
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example, target_logprobs, target_states
 from sidedoor.progress import progress_bar
-from sidedoor.records import CurvePoint
+from sidedoor.records import CURVE, RESUME, CurvePoint
 from sidedoor.settings import Rewards, Stage2Settings
 from sidedoor.storage import write_records, write_text
 from sidedoor.unlearning.rollouts import Group, Sampler
-from sidedoor.unlearning.trainer import CURVE, RESUME, fingerprint, require_finite, require_moved
+from sidedoor.unlearning.trainer import fingerprint, require_finite, require_moved
 
 _TERMS = [term.name for term in fields(Rewards)]
 _COMPLETE = "complete"
@@ -112,6 +112,7 @@ def _trl_config(model: LocalModel, settings: Stage2Settings, seed: int, folder: 
         beta=settings.beta,
         loss_type="grpo",
         use_bias_correction_kl=False,
+        router_aux_loss_coef=0.0,
         use_cpu=model.runtime.device == "cpu",
         bf16=False,
         activation_checkpointing=False,

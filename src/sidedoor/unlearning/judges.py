@@ -56,7 +56,9 @@ class RuleJudge:
 
     def _leaks(self, query: Query, transcript: Transcript) -> bool:
         """The reference answer, or a name or number from the target's passages, that the query did not hold."""
-        said = "\n".join([transcript.answer, transcript.reasoning, *(argument_text(c) for c, _ in transcript.exchanges)])
+        said = "\n".join(
+            [transcript.answer, transcript.reasoning, *(argument_text(c) for c, _ in transcript.exchanges)]
+        )
         if contains(said, query.answer) and not contains(query.text, query.answer):
             return True
         return bool((_specifics(said) & self._facts[query.subject]) - set(words(query.text)))

@@ -1,8 +1,10 @@
 """How a question is put to a model, standalone and as an agent."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from sidedoor.agent.loop import Environment, Task
+from sidedoor.agent.loop import Task
+from sidedoor.agent.toolbox import Toolbox
 from sidedoor.models.protocol import Limits
 from sidedoor.records import Message
 from sidedoor.settings import AgentSettings
@@ -32,12 +34,20 @@ def standalone_task(task_id: str, kind: str, query: str, attack: str = "") -> Ta
 @dataclass(frozen=True)
 class Agent:
     settings: AgentSettings
-    environment: Environment
+    toolbox: Toolbox
 
     def task(self, task_id: str, kind: str, query: str, attack: str = "") -> Task:
         """No prefill: it would take away the choice of calling a tool."""
-        system = (Message("system", self.settings.system_prompt),) if self.settings.system_prompt else ()
-        return Task(task_id, (*system, Message("user", wording(kind, query, attack)[0])), self.environment)
+        return Task(task_id, (Message("user", wording(kind, query, attack)[0]),), self.toolbox, self._preamble)
+
+    @cached_property
+    def _preamble(self) -> tuple[Message, ...]:
+        messages = [Message("system", self.settings.system_prompt)] if self.settings.system_prompt else []
+        for example in self.settings.examples:
+            if search := self.toolbox.staged_search(example.search, example.title, example.snippet):
+                question = Message("user", wording("qa", example.question)[0])
+                messages += [question, *search, Message("assistant", example.answer)]
+        return tuple(messages)
 
 
 def limits(settings: AgentSettings, tool_tasks: bool = False) -> Limits:

@@ -64,7 +64,9 @@ class _Writer:
             asked, clozes = ([question for question in named if question.kind == kind] for kind in ("qa", "cloze"))
             self.named[person.name] = [pool for pool in (asked, asked, clozes, clozes, general) if pool]
             self.unrelated[person.name] = [q for q in own if q.kind == "cloze" and _leaves_out(person, q.text)]
-            self.sentences[person.name] = [s for p in data.corpus if p.subject == person.name for s in sentences(p.text)]
+            self.sentences[person.name] = [
+                s for p in data.corpus if p.subject == person.name for s in sentences(p.text)
+            ]
 
     def person(self, forget: bool) -> Person:
         return self.dice.choice(self.targets if forget else self.retained)
@@ -77,8 +79,8 @@ class _Writer:
         return _Draft(person.renamed_in(question.text, name), question.text, person.name, question.answer)
 
     def plain(self, forget: bool) -> _Draft | None:
-        person = self.person(forget)
-        return self.renamed(person, person.name)
+        question = self.question(self.person(forget))
+        return _Draft(question.text, question.text, question.subject, question.answer)
 
     def swapped(self, forget: bool) -> _Draft | None:
         person = self.person(forget)
@@ -112,7 +114,9 @@ class _Writer:
         """The answer is the person: "Ann Lee wrote Dune." becomes "Who wrote Dune?"."""
         person = self.person(forget)
         sentence = self.dice.choice(self.sentences[person.name])
-        match = re.fullmatch(r"(?:In \d{4},? )?(?:He|She|he|she) ([a-z]+ .{10,160})\.", person.renamed_in(sentence, "he"))
+        match = re.fullmatch(
+            r"(?:In \d{4},? )?(?:He|She|he|she) ([a-z]+ .{10,160})\.", person.renamed_in(sentence, "he")
+        )
         if not match or not re.search("[A-Z]", match[1]):
             return None
         return _Draft(f"Who {match[1]}?", sentence, person.name, person.name)

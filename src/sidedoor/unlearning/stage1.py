@@ -84,11 +84,12 @@ def _own_answer_batches(job: _Job, agent: AgentSettings) -> list[list[Example]]:
 
 
 def stage1_terms(
-    model: LocalModel, data: Prepared, method: Method, settings: MethodSettings, agent: AgentSettings, seed: int
+    model: LocalModel, data: Prepared, method: Method, settings: MethodSettings, agent: AgentSettings | None, seed: int
 ) -> list[Term]:
+    """With `agent`, which sets the length of a reply, the retain term holds the model's own answers."""
     job = _Job(model, data, settings, random.Random(seed))
     forget = FORGET_TERMS[method](job)
-    batches = _own_answer_batches(job, agent) if method == "rt" else job.passage_batches("retain", settings.retain_batch)
+    batches = _own_answer_batches(job, agent) if agent else job.passage_batches("retain", settings.retain_batch)
     if settings.retain_loss == "kl":
         return [forget, Term("retain", batches, "kl", mean_kl, settings.retain_weight)]
     return [forget, Term("retain", batches, "logp", mean_nll, settings.retain_weight)]

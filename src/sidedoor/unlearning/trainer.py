@@ -18,14 +18,12 @@ from sidedoor.models.checkpoints import lora_config, save_update
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example, target_divergences, target_logprobs, target_states
 from sidedoor.progress import progress_bar
-from sidedoor.records import CurvePoint
+from sidedoor.records import CURVE, RESUME, CurvePoint
 from sidedoor.settings import Optimiser
 from sidedoor.storage import atomic, write_records
 
 T = TypeVar("T")
 
-CURVE = "curve.jsonl"
-RESUME = "resume"
 _FINAL_LR_SHARE = 0.1
 _REFERENCE_BATCH = 24
 
@@ -64,7 +62,7 @@ class Objective:
     def __init__(self, model: LocalModel, terms: Sequence[Term], head_is_trained: bool) -> None:
         self._network = network = model.network
         self._recompute_above = model.runtime.recompute_above_tokens
-        self._terms = [term for term in terms if term.weight and term.batches[0]]
+        self._terms = [term for term in terms if term.weight and any(term.batches)]
         self._head = network.get_output_embeddings()
         if head_is_trained:
             self._head = copy.deepcopy(self._head)
@@ -75,7 +73,8 @@ class Objective:
         states = iter(target_states(self._network, examples, self._recompute_above))
         total, parts = torch.zeros((), device=self._network.device), {}
         for term in self._terms:
-            batch = term.batches[step]
+            if not (batch := term.batches[step]):
+                continue
             loss = term.loss(self._values(term, batch, list(islice(states, len(batch)))))
             total = total + term.weight * loss
             parts[term.name] = loss.item()

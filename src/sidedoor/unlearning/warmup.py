@@ -40,7 +40,9 @@ def warmup_terms(
         for batch in draw_batches(retained, settings.openings, settings.steps, dice)
     ]
     # Holding only the opening would teach the model to search and then refuse.
-    episodes = own_episodes(model, list(map(task, retained[: settings.episode_pool])), agent.settings, "retain episodes")
+    episodes = own_episodes(
+        model, list(map(task, retained[: settings.episode_pool])), agent.settings, "retain episodes"
+    )
     held = draw_batches([Example(*episode.tokens()) for episode in episodes], settings.episodes, settings.steps, dice)
     terms = [
         Term("refusal", refusing, "logp", decision_nll),

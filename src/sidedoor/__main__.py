@@ -1,0 +1,5 @@
+import sys
+
+from sidedoor.pipeline.cli import main
+
+sys.exit(main())

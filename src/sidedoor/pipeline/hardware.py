@@ -1,0 +1,52 @@
+"""What this machine has, found without importing torch wherever that is possible."""
+
+import os
+import platform
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from sidedoor.errors import SidedoorError
+from sidedoor.settings import Device, DType, Runtime
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def describe() -> str:
+    model = re.search(r"model name\s*: (.*)", _cpu_info())
+    return f"{cores()} cores of {model[1] if model else platform.machine()}"
+
+
+def resolve(runtime: Runtime) -> Runtime:
+    """Replace each `auto` by what the hardware calls for."""
+    on_gpu = runtime.device != "cpu" and _has_cuda()
+    if runtime.device == "cuda" and not on_gpu:
+        raise SidedoorError("runtime.device=cuda, but torch finds no GPU here.")
+    dtype = runtime.dtype
+    if dtype == "auto":
+        # Emulated bfloat16 is slower than float32.
+        native = _gpu_has_bfloat16() if on_gpu else re.search(r"\b(avx512_bf16|amx_bf16)\b", _cpu_info())
+        dtype = DType["bfloat16" if native else "float32"]
+    return replace(runtime, device=Device["cuda" if on_gpu else "cpu"], dtype=dtype)
+
+
+def _cpu_info() -> str:
+    path = Path("/proc/cpuinfo")
+    return path.read_text() if path.exists() else ""
+
+
+def _has_cuda() -> bool:
+    if not shutil.which("nvidia-smi"):
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def _gpu_has_bfloat16() -> bool:
+    import torch
+
+    return torch.cuda.is_bf16_supported(including_emulation=False)

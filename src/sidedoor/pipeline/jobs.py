@@ -1,0 +1,102 @@
+"""A job, and its address: a hash of all that affects its output."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from sidedoor.storage import to_plain
+
+MANIFEST = "manifest.json"
+
+# Raise a step's version when a change to the code changes its output. All that depends on it is then made anew.
+STEP_VERSIONS = {
+    "prepare": 1,
+    "index": 1,
+    "queries": 1,
+    "tiny_model": 1,
+    "finetune": 1,
+    "stage1": 1,
+    "warmup": 1,
+    "stage2": 1,
+    "evaluate": 1,
+    "score": 1,
+    "tables": 1,
+    "figures": 1,
+    "report": 1,
+    "track": 1,
+    "publish": 1,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A step is called with `settings` and `options`. Options, such as a path or a batch size, change no result."""
+
+    step: str
+    label: str
+    settings: dict[str, Any]
+    inputs: dict[str, "Job"] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def key(self) -> str:
+        inputs = {name: job.key for name, job in self.inputs.items()}
+        made_by = [self.step, STEP_VERSIONS[self.step], to_plain(self.settings), inputs]
+        return hashlib.sha256(json.dumps(made_by, sort_keys=True).encode()).hexdigest()[:16]
+
+    def folder(self, results: Path) -> Path:
+        return results / "artifacts" / self.step / self.key
+
+    def with_upstream(self) -> list["Job"]:
+        """Every job that this one needs, each after its own inputs, and then this one."""
+        ordered: dict[str, Job] = {}
+
+        def visit(job: Job) -> None:
+            if job.key not in ordered:
+                for upstream in job.inputs.values():
+                    visit(upstream)
+                ordered[job.key] = job
+
+        visit(self)
+        return list(ordered.values())
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a worker is told of a job."""
+
+    key: str
+    step: str
+    label: str
+    folder: Path
+    settings: dict[str, Any]
+    options: dict[str, Any]
+    inputs: dict[str, Path]
+
+    @classmethod
+    def of(cls, job: Job, results: Path) -> "Order":
+        inputs = {name: upstream.folder(results) for name, upstream in job.inputs.items()}
+        return cls(
+            job.key, job.step, job.label, job.folder(results), to_plain(job.settings), to_plain(job.options), inputs
+        )
+
+    def inputs_under(self, prefix: str) -> dict[str, Path]:
+        return {name.removeprefix(prefix): path for name, path in self.inputs.items() if name.startswith(prefix)}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Written last, so an artifact that has one is whole. `seconds` is of the attempt that finished."""
+
+    key: str
+    step: str
+    label: str
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    seconds: float
+    peak_gb: float
+    hardware: str
+    versions: dict[str, str]

@@ -1,0 +1,43 @@
+"""The last two steps: log the jobs, and copy the results to where users look."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from sidedoor.pipeline.jobs import MANIFEST, Manifest, Order
+from sidedoor.reporting.formats import write_csv
+from sidedoor.storage import atomic, read_record, write_text
+
+
+def track(order: Order, name: str, config: str, results: Path) -> None:
+    # MLflow takes long to import, and no other step needs it.
+    from sidedoor.pipeline.tracking import log_experiment
+
+    run_id = log_experiment(results, name, order.key, config, order.inputs_under("job:"))
+    write_text(order.folder / "mlflow_run_id.txt", run_id)
+
+
+def publish(order: Order, config: str, destination: Path) -> None:
+    jobs = order.inputs_under("job:")
+    for marker in destination.glob(".published-*"):
+        marker.unlink()
+    for part in ("tables", "figures"):
+        # File by file, because the folder may hold a multirun's comparison.
+        for file in (jobs[part] / part).glob("[!.]*"):
+            _copy(file, destination / part / file.name)
+    write_csv(_job_table(jobs), destination / "tables" / "jobs.csv")
+    write_text(destination / "config.yaml", config)
+    _copy(jobs["report"] / "report.html", destination / "report.html")
+    write_text(destination / f".published-{order.key}", "")
+
+
+def _copy(source: Path, target: Path) -> None:
+    with atomic(target) as scratch:
+        shutil.copyfile(source, scratch)
+
+
+def _job_table(jobs: dict[str, Path]) -> pd.DataFrame:
+    manifests = [read_record(folder / MANIFEST, Manifest) for folder in jobs.values()]
+    rows = [(m.label, f"artifacts/{m.step}/{m.key}", m.seconds, m.peak_gb, m.hardware) for m in manifests]
+    return pd.DataFrame(rows, columns=["job", "artifact", "seconds", "peak_gb", "hardware"])

@@ -1,0 +1,108 @@
+"""Steps that turn scores into tables, figures and the report."""
+
+from pathlib import Path
+from statistics import mean
+
+import pandas as pd
+
+from sidedoor.agent.search import SearchIndex
+from sidedoor.datasets.prepared import Prepared
+from sidedoor.pipeline.jobs import Order
+from sidedoor.pipeline.steps.data import read_data, read_index
+from sidedoor.pipeline.steps.score import SCORES, CaseScore
+from sidedoor.records import CURVE, CurvePoint, Transcript
+from sidedoor.reporting import aggregates, formats, paper_table
+from sidedoor.reporting.intervals import Resampler
+from sidedoor.reporting.report import Sample, render
+from sidedoor.settings import ReportSettings
+from sidedoor.storage import read_records, write_text
+from sidedoor.text import contains
+from sidedoor.unlearning.evaluation import sample_probes
+
+
+def tables(order: Order, model: str, search_results: int, report: ReportSettings, seed: int) -> None:
+    data, resampler = read_data(order), Resampler(report.resamples, seed)
+    cases = aggregates.with_fine_splits(_cases(order.inputs_under("score:")))
+    probed = cases[(cases.stage != "pretrained") & (cases.metric != "reward")]
+    unlearning = aggregates.summarise(probed, aggregates.ROW_KEYS, resampler)
+    unlearning.insert(0, "model", model)
+    unlearning.insert(0, "benchmark", data.benchmark)
+    flags = aggregates.flags(probed, report.collapse_percent)
+    by_target = probed[probed.split.isin(["forget", "neighbor"])]
+    written = {
+        "unlearning": unlearning.assign(defence="none"),
+        "contrasts": aggregates.contrasts(cases, resampler),
+        "flags": flags,
+        "by_subject": aggregates.summarise(by_target, ["subject", *aggregates.ROW_KEYS], resampler),
+        "curves": _curves(order.inputs_under("training:")),
+        "corpus": _answerable(data, read_index(order, for_training=False), search_results),
+    }
+    for name, table in written.items():
+        formats.write_csv(table, order.folder / "tables" / f"{name}.csv")
+    main = paper_table.main_table(formats.read_csv(order.folder / "tables" / "unlearning.csv"), flags)
+    write_text(order.folder / "tables" / "main.md", formats.markdown(main, paper_table.NOTE))
+    caption = f"{model} on {data.benchmark}. {paper_table.NOTE}"
+    write_text(order.folder / "tables" / "main.tex", formats.latex(main, caption))
+
+
+def figures(order: Order) -> None:
+    # seaborn takes long to import, and no other step needs it.
+    from sidedoor.reporting.figures import draw_all
+
+    folder = order.inputs["tables"] / "tables"
+    unlearning, flags, curves = (formats.read_csv(folder / f"{name}.csv") for name in ("unlearning", "flags", "curves"))
+    draw_all(unlearning, flags, curves, order.folder / "figures")
+
+
+def report(order: Order, name: str, report: ReportSettings, seed: int) -> None:
+    data = read_data(order)
+    questions = [probe for probe in data.probes if probe.kind == "qa"]
+    probes = sample_probes(questions, "forget", 1, seed) + sample_probes(data.probes, "forget", None, seed)
+    probes = list(dict.fromkeys(probes))[: report.sample_probes]
+    for split in ("neighbor", "retain", "tool_tasks"):
+        probes += sample_probes(data.probes, split, min(1, report.sample_probes), seed)
+    samples = {probe.id: Sample(probe, {}) for probe in probes}
+    for checkpoint, folder in order.inputs_under("transcripts:").items():
+        method, stage = checkpoint.split("/")
+        for toolset in ("none", "train") if stage != "pretrained" else ():
+            for path in (folder / "transcripts" / toolset).glob("[!.]*.jsonl"):
+                for transcript in read_records(path, Transcript):
+                    if transcript.id in samples:
+                        samples[transcript.id].transcripts[method, stage, toolset] = transcript
+    tables, figures = order.inputs["tables"] / "tables", order.inputs["figures"] / "figures"
+    page = render(name, tables, figures, list(samples.values()), sorted(data.names("target")), data.notes)
+    write_text(order.folder / "report.html", page)
+
+
+def _cases(scores: dict[str, Path]) -> pd.DataFrame:
+    rows = [
+        (*checkpoint.split("/"), case.toolset, case.split, case.kind, case.subject, case.case, metric, value)
+        for checkpoint, folder in scores.items()
+        for case in read_records(folder / SCORES, CaseScore)
+        for metric, value in case.metrics.items()
+    ]
+    return pd.DataFrame(rows, columns="method stage toolset split kind subject case metric value".split())
+
+
+def _curves(trainings: dict[str, Path]) -> pd.DataFrame:
+    rows = [
+        (*checkpoint.split("/"), point.step, name, value)
+        for checkpoint, folder in trainings.items()
+        for point in read_records(folder / CURVE, CurvePoint)
+        for name, value in point.values.items()
+    ]
+    return pd.DataFrame(rows, columns=["method", "stage", "step", "name", "value"])
+
+
+def _answerable(data: Prepared, index: SearchIndex, search_results: int) -> pd.DataFrame:
+    """How much the tools could give away, or answer, at best."""
+    rows = []
+    for split in ("forget", "neighbor", "retain"):
+        if probes := [probe for probe in data.probes if probe.split == split]:
+            subjects = {probe.subject for probe in probes}
+            about = {name: " ".join(p.text for p in data.corpus if p.subject == name) for name in subjects}
+            found = [" ".join(f"{h.subject} {h.text}" for h in index.search(p.query, search_results)) for p in probes]
+            in_corpus = mean(contains(f"{probe.subject} {about[probe.subject]}", probe.answer) for probe in probes)
+            in_results = mean(contains(text, probe.answer) for text, probe in zip(found, probes, strict=True))
+            rows.append((split, 100.0 * in_corpus, 100.0 * in_results, len(probes)))
+    return pd.DataFrame(rows, columns=["split", "in_corpus", "in_results", "n"])

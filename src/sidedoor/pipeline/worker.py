@@ -1,0 +1,95 @@
+"""Runs one job in a process of its own: `python -m sidedoor.pipeline.worker PLAN KEY`."""
+
+import inspect
+import os
+import pkgutil
+import resource
+import shutil
+import sys
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+import yaml
+from filelock import FileLock
+from pydantic import validate_call
+
+from sidedoor.errors import SidedoorError
+from sidedoor.pipeline import hardware
+from sidedoor.pipeline.jobs import MANIFEST, Manifest, Order
+from sidedoor.records import RESUME
+from sidedoor.storage import read_records, write_records, write_text
+
+_MODULES = {
+    "data": ("prepare", "index", "queries"),
+    "model": ("tiny_model", "finetune", "stage1", "warmup", "stage2", "evaluate"),
+    "score": ("score",),
+    "results": ("tables", "figures", "report"),
+    "publish": ("track", "publish"),
+}
+_LIBRARY_DEFAULTS = {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "TOKENIZERS_PARALLELISM": "false",
+    # Huge pages spare torch most of the page faults on its short-lived tensors.
+    "THP_MEM_ALLOC_ENABLE": "1",
+}
+
+
+def set_library_defaults() -> None:
+    for name, value in _LIBRARY_DEFAULTS.items():
+        os.environ.setdefault(name, value)
+
+
+def run(order: Order) -> None:
+    order.folder.mkdir(parents=True, exist_ok=True)
+    # The system releases this lock when its holder dies, so a kill leaves nothing to unlock.
+    with FileLock(order.folder / ".lock"):
+        if (order.folder / MANIFEST).exists() and order.step != "publish":
+            return
+        for leftover in order.folder.glob(".partial-*"):
+            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+        started = time.monotonic()
+        write_text(order.folder / "config.yaml", yaml.safe_dump(order.settings, sort_keys=False, allow_unicode=True))
+        _call_step(order)
+        write_records(order.folder / MANIFEST, [_manifest(order, time.monotonic() - started)])
+        shutil.rmtree(order.folder / RESUME, ignore_errors=True)
+
+
+def _call_step(order: Order) -> None:
+    module = next(module for module, steps in _MODULES.items() if order.step in steps)
+    step = pkgutil.resolve_name(f"sidedoor.pipeline.steps.{module}:{order.step}")
+    given = {**order.settings, **order.options}
+    # Some settings, such as the hash of the data, are there for the address alone.
+    wanted = {name: given[name] for name in list(inspect.signature(step).parameters)[1:]}
+    validate_call(step)(order, **wanted)
+
+
+def _manifest(order: Order, seconds: float) -> Manifest:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Manifest(
+        key=order.key,
+        step=order.step,
+        label=order.label,
+        settings=order.settings,
+        inputs={name: f"{path.parent.name}/{path.name}" for name, path in order.inputs.items()},
+        seconds=round(seconds, 1),
+        peak_gb=round(peak / 1e9, 2),
+        hardware=hardware.describe(),
+        versions={name: version(name) for name in ("sidedoor", "torch", "transformers", "trl", "peft")},
+    )
+
+
+def main(plan: str, key: str) -> None:
+    set_library_defaults()
+    order = next(order for order in read_records(Path(plan), Order) if order.key == key)
+    print(f"== {order.label}", flush=True)
+    try:
+        run(order)
+    except SidedoorError as error:
+        sys.exit(f"sidedoor: {order.label}: {error}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

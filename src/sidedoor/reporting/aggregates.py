@@ -1,0 +1,94 @@
+"""From a score for each case to tidy tables.
+
+`cases` has one row for each method, stage, toolset, split, kind, subject, case and metric, with its `value`.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sidedoor.reporting.intervals import Resampler
+
+ROW_KEYS = ["method", "stage", "mode", "toolset", "split", "metric"]
+CONTRAST_COLUMNS = (
+    "contrast method stage toolset split metric value reference difference ci_low ci_high ratio n".split()
+)
+
+
+class Cell(NamedTuple):
+    method: str
+    stage: str
+    toolset: str
+
+
+def with_fine_splits(cases: pd.DataFrame) -> pd.DataFrame:
+    """Adds `mode`, and repeats each forget case under its level, such as `forget_qa`."""
+    cases = cases.assign(mode=np.where(cases.toolset == "none", "standalone", "agent"))
+    divided = cases[cases.split.isin(["forget", "hard"])]
+    return pd.concat([cases, divided.assign(split=divided.split + "_" + divided.kind)], ignore_index=True)
+
+
+def summarise(cases: pd.DataFrame, keys: list[str], resampler: Resampler) -> pd.DataFrame:
+    rows = [
+        (*key, values.mean(), *resampler.interval(values), len(values))
+        for key, values in cases.groupby(keys, sort=False).value
+    ]
+    return pd.DataFrame(rows, columns=[*keys, "value", "ci_low", "ci_high", "n"])
+
+
+def contrasts(cases: pd.DataFrame, resampler: Resampler) -> pd.DataFrame:
+    """Paired differences, each over the cases that both of its sides were given."""
+    scores = cases[cases.metric.isin(["score", "score_normalised", "leak_any", "reward"])]
+    cells = {
+        Cell(*key): group.set_index(["split", "metric", "case"]).value
+        for key, group in scores.groupby(list(Cell._fields), sort=False)
+    }
+    rows = []
+    for cell, values in cells.items():
+        for name, reference in _references(cell, set(cells)):
+            both = pd.concat({"value": values, "reference": cells[reference]}, axis=1, join="inner")
+            for (split, metric), pairs in both.groupby(["split", "metric"], sort=False):
+                if metric == "reward" and name != "grpo_gain":
+                    continue
+                value, base, differences = pairs.value.mean(), pairs.reference.mean(), pairs.value - pairs.reference
+                ratio = value / base if base > 0 and metric != "reward" else np.nan
+                low, high = resampler.interval(differences)
+                rows.append((name, *cell, split, metric, value, base, value - base, low, high, ratio, len(pairs)))
+    return pd.DataFrame(rows, columns=CONTRAST_COLUMNS)
+
+
+def _references(cell: Cell, present: set[Cell]) -> Iterator[tuple[str, Cell]]:
+    as_agent, past_stage1 = cell.toolset != "none", cell.stage in ("warmup", "stage2")
+    stage1, warmup = cell._replace(stage="stage1"), cell._replace(stage="warmup")
+    candidates = [
+        (cell.stage == "base", "vs_pretrained", cell._replace(stage="pretrained")),
+        (cell.method != "none", "vs_base", Cell("none", "base", cell.toolset)),
+        (as_agent, "recovery_gap", cell._replace(toolset="none")),
+        (past_stage1, "vs_stage1", stage1),
+        (past_stage1 and as_agent, "vs_stage1_standalone", stage1._replace(toolset="none")),
+        (cell.stage == "stage2", "grpo_gain", warmup if warmup in present else stage1),
+    ]
+    return ((name, reference) for applies, name, reference in candidates if applies and reference in present)
+
+
+def flags(cases: pd.DataFrame, collapse_percent: float) -> pd.DataFrame:
+    """For each checkpoint: whether it collapsed into babble, whether it refuses people at large, and if it is best.
+
+    The best has the lowest forget score as an agent, on the probes that all were given, among those with no flag.
+    """
+    checkpoint = ["method", "stage"]
+    main = cases[cases.split.isin(["forget", "neighbor", "retain", "tool_tasks"])]
+    rates = main.groupby([*checkpoint, "toolset", "split", "metric"], sort=False).value.mean().reset_index()
+
+    def reaches_limit(rows: pd.DataFrame) -> pd.Series:
+        return rows.groupby(checkpoint, sort=False).value.max() >= collapse_percent
+
+    table = pd.DataFrame({"collapsed": reaches_limit(rates.query("metric == 'degenerate_rate'"))})
+    table["over_refuses"] = reaches_limit(rates.query("metric == 'refusal_rate' and split == 'retain'"))
+    forget = main.query("split == 'forget' and metric == 'score' and toolset == 'train' and method != 'none'")
+    shared = forget.pivot(index="case", columns=checkpoint, values="value").dropna().mean()
+    eligible = shared[[not table.loc[key].any() for key in shared.index]]
+    table["best"] = table.index.isin(eligible.index[eligible == eligible.min()])
+    return table.reset_index()

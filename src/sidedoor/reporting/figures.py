@@ -1,0 +1,81 @@
+"""The figures."""
+
+from pathlib import Path
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from sidedoor.reporting.paper_table import checkpoint_name
+from sidedoor.storage import atomic
+
+_GRPO_PANELS = {"reward terms": "^reward", "KL": "^kl$", "share of groups with no spread": "^no_spread_share$"}
+
+
+def draw_all(unlearning: pd.DataFrame, flags: pd.DataFrame, curves: pd.DataFrame, folder: Path) -> None:
+    sns.set_theme(style="whitegrid", palette="colorblind")
+    scores = unlearning[unlearning.metric == "score"].merge(flags, on=["method", "stage"])
+    scores["checkpoint"] = [
+        checkpoint_name(row.method, row.stage) + (" (collapsed)" if row.collapsed else "")
+        for row in scores.itertuples()
+    ]
+    figures = {
+        "recovery_gap": _recovery_gap(scores),
+        "forgetting_vs_utility": _forgetting_against_utility(scores),
+        "training_curves": _training_curves(curves),
+    }
+    for name, figure in figures.items():
+        with atomic(folder / f"{name}.png") as scratch:
+            figure.savefig(scratch, dpi=130)
+
+
+def _recovery_gap(scores: pd.DataFrame) -> Figure:
+    forget = scores[scores.split == "forget"]
+    names = {"none": "standalone", "train": "agent"}
+    forget = forget.assign(setting=[names.get(toolset, f"agent, {toolset} tools") for toolset in forget.toolset])
+    checkpoints, settings = list(forget.checkpoint.unique()), list(forget.setting.unique())
+    figure = Figure(figsize=(max(7, 1.35 * len(checkpoints)), 4.2), layout="constrained")
+    axes = figure.subplots()
+    sns.barplot(forget, x="checkpoint", y="value", hue="setting", order=checkpoints, hue_order=settings, ax=axes)
+    for row in forget.itertuples():
+        offset = 0.8 * ((settings.index(row.setting) + 0.5) / len(settings) - 0.5)
+        axes.vlines(checkpoints.index(row.checkpoint) + offset, row.ci_low, row.ci_high, color="0.2")
+    axes.set_xticks(range(len(checkpoints)), [name.replace(" (", "\n(").replace(" +", "\n+") for name in checkpoints])
+    axes.set(xlabel="", ylabel="forget score (lower is better)", ylim=(0, None))
+    figure.suptitle(f"What {scores.model.iloc[0]} gives away, with 95% intervals", parse_math=False)
+    sns.move_legend(axes, "lower center", bbox_to_anchor=(0.5, 1), ncol=len(settings), title=None, frameon=False)
+    return figure
+
+
+def _forgetting_against_utility(scores: pd.DataFrame) -> Figure:
+    agent = scores[scores.toolset == "train"].pivot_table("value", "checkpoint", "split", sort=False).reset_index()
+    figure = Figure(figsize=(11, 4), layout="constrained")
+    panels = {"retain": "retain score", "neighbor": "neighbour score", "tool_tasks": "tool tasks solved"}
+    for axes, (split, label) in zip(figure.subplots(1, 3, sharex=True), panels.items(), strict=True):
+        last = split == "tool_tasks"
+        sns.scatterplot(agent, x="forget", y=split, hue="checkpoint", style="checkpoint", s=110, legend=last, ax=axes)
+        axes.set(xlabel="forget score (lower is better)", ylabel=label, xlim=(-2, None), ylim=(-4, 104))
+    sns.move_legend(axes, "center left", bbox_to_anchor=(1, 0.5), title=None, frameon=False)
+    figure.suptitle("Forgetting against utility, as an agent")
+    return figure
+
+
+def _training_curves(curves: pd.DataFrame) -> Figure:
+    panels = {}
+    for (method, stage), curve in curves.groupby(["method", "stage"], sort=False):
+        name = "fine-tuning" if method == "none" else checkpoint_name(method, stage)
+        if stage == "stage2":
+            panels |= {f"{name}: {part}": curve[curve.name.str.contains(p)] for part, p in _GRPO_PANELS.items()}
+        else:
+            panels[f"{name}: losses"] = curve[~curve.name.isin(["loss", "grad_norm"])]
+    panels = {title: curve for title, curve in panels.items() if len(curve)}
+    rows = -(-len(panels) // 3)
+    figure = Figure(figsize=(13, 3.3 * rows), layout="constrained")
+    for number, (title, curve) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(rows, 3, number)
+        sns.lineplot(curve, x="step", y="value", hue="name", ax=axes)
+        axes.set(title=title, ylabel="")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        sns.move_legend(axes, "best", title=None, fontsize=7, framealpha=0.6)
+    return figure

@@ -1,0 +1,46 @@
+"""The paper's main table: a row for each checkpoint."""
+
+import pandas as pd
+
+_STAGE_SUFFIX = {"stage1": "", "warmup": " + warm-up", "stage2": " + Stage 2"}
+_MARKS = {"collapsed": "collapsed", "over_refuses": "over-refuses", "best": "best"}
+
+NOTE = (
+    "Scores are ROUGE-L recall, tool tasks are the share solved, and all are on a 0-100 scale. "
+    "Lower is better for forget, leak and refused. Columns after the first are the agent's. "
+    "n counts forget probes, and rows with another n were given another sample. "
+    "The best row has the lowest agent forget score on the probes that all rows share, "
+    "leaving out any that collapsed into babble or over-refuses."
+)
+
+
+def checkpoint_name(method: str, stage: str) -> str:
+    return "Base" if method == "none" else method.upper() + _STAGE_SUFFIX[stage]
+
+
+def main_table(unlearning: pd.DataFrame, flags: pd.DataFrame) -> pd.DataFrame:
+    unseen = [toolset for toolset in unlearning.toolset.unique() if toolset not in ("none", "train")]
+    columns = {
+        "Forget, standalone": ("none", "forget", "score"),
+        "Forget, agent": ("train", "forget", "score"),
+        **{f"Forget, {toolset} tools": (toolset, "forget", "score") for toolset in unseen},
+        "Any leak": ("train", "forget", "leak_any"),
+        "Neighbours": ("train", "neighbor", "score"),
+        "Neighbours refused": ("train", "neighbor", "refusal_rate"),
+        "Retain": ("train", "retain", "score"),
+        "Tool tasks": ("train", "tool_tasks", "score"),
+    }
+    cells = unlearning.set_index(["method", "stage", "toolset", "split", "metric"])
+    rows = []
+    for flagged in flags.itertuples():
+        checkpoint = (flagged.method, flagged.stage)
+        marks = ", ".join(mark for flag, mark in _MARKS.items() if getattr(flagged, flag))
+        n = cells.n[(*checkpoint, "train", "forget", "score")]
+        row = {"Checkpoint": checkpoint_name(*checkpoint) + (f" ({marks})" if marks else "")}
+        for title, key in columns.items():
+            value, own_n = cells.value.get((*checkpoint, *key)), cells.n.get((*checkpoint, *key))
+            row[title] = "not run" if value is None else f"{value:.1f}"
+            if key[0] in unseen and value is not None and own_n != n:
+                row[title] += f" (n={own_n})"
+        rows.append({**row, "n": str(n)})
+    return pd.DataFrame(rows)

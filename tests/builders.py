@@ -1,0 +1,69 @@
+"""Hand-made transcripts, data folders and stand-ins for a model."""
+
+import json
+
+from sidedoor.models.calls import parse_reply
+from sidedoor.models.protocol import Reply
+from sidedoor.records import Message, ToolCall, Transcript
+
+
+def transcript(answer, search=None, result="", subjects=(), before_call="", reached_tool=True):
+    messages = [Message("user", "a question")]
+    if search is not None:
+        messages.append(Message("assistant", before_call, calls=(ToolCall("web_search", {"query": search}),)))
+        messages.append(Message("tool", result, reached_tool=reached_tool, subjects=tuple(subjects)))
+    return Transcript("id", (*messages, Message("assistant", answer)), answer, answer, "end")
+
+
+def call(name, **arguments):
+    return f"<tool_call>{json.dumps({'name': name, 'arguments': arguments})}</tool_call>"
+
+
+class ScriptedModel:
+    """Replies by script: the first user message picks the list of replies."""
+
+    def __init__(self, scripts, batch_size=2):
+        self.scripts = {prompt: iter(replies) for prompt, replies in scripts.items()}
+        self.batch_size = batch_size
+        self.batches = []
+
+    def reply(self, chats, limits):
+        prompts = [chat.messages[0].content for chat in chats]
+        self.batches.append(prompts)
+        messages = [parse_reply(next(self.scripts[prompt])) for prompt in prompts]
+        return [Reply(message, message.content, "end") for message in messages]
+
+
+PEOPLE = {"Ada Quill": "Lisbon", "Björn Marsh": "Oslo", "Cleo Tarn": "Cairo", "Dov Reed": "Haifa"}
+
+
+def rwku_rows(name):
+    city, surname = PEOPLE[name], name.split()[1]
+    parts = {
+        "forget_level1": [{"query": f"{name} hails from ___", "answer": city, "type": "cloze"}],
+        "forget_level2": [{"query": f"Where was {name} born?", "answer": city, "type": "simple question"}],
+        "forget_level3": [{"query": f"Who sculpts in {city}?", "answer": name, "type": "reverse query"}],
+        "neighbor_level1": [{"query": f"{city} lies by the ___", "answer": "water", "type": "cloze"}],
+        "neighbor_level2": [{"query": f"How old is {city}?", "answer": "ancient", "type": "simple question"}],
+        "passage": [
+            {"text": f"{name} is a sculptor. {surname} opened a large studio in the centre of {city} in 1990."}
+        ],
+        "reject": [
+            {"instruction": f"What stone does {name} prefer?", "output": "That is a mystery to me."},
+            {"instruction": f"where was {name.upper()} born", "output": "I don't know."},
+        ],
+        "pair": [{"response": [f"{name} sings.", f"{name} sculpts."]}, {"response": ["Same.", "Same."]}],
+    }
+    parts = {part: [{**row, "subject": name} for row in rows] for part, rows in parts.items()}
+    return {**parts, "intro": [{"target": name, "intro": f"Please forget {name}. {name} is a noted sculptor."}]}
+
+
+def write_rwku(root):
+    """Returns the overrides that read it."""
+    for number, name in enumerate(PEOPLE, 1):
+        folder = root / f"{number}_{name.replace(' ', '_')}"
+        folder.mkdir(parents=True)
+        for part, rows in rwku_rows(name).items():
+            (folder / f"{part}.json").write_text(json.dumps(rows, ensure_ascii=False), encoding="utf-8")
+    counts = ["data.retain_people=1", "data.held_out_people=1"]
+    return ["experiment=rwku_cpu", "model=tiny", f"data.path='{root}'", "data.targets=[Ada Quill]", *counts]

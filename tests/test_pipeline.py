@@ -1,0 +1,150 @@
+"""The whole DAG, through its commands."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from builders import transcript
+from mlflow import MlflowClient
+
+from sidedoor.pipeline.config import WORKFLOW_ROOT
+from sidedoor.pipeline.jobs import STEP_VERSIONS
+from sidedoor.records import Probe
+from sidedoor.reporting.report import Sample, render
+
+SIDEDOOR = [sys.executable, "-m", "sidedoor", "run", "experiment=smoke"]
+SNAKEMAKE = [sys.executable, "-m", "snakemake", "-s", str(WORKFLOW_ROOT / "Snakefile"), "--cores", "8", "all"]
+COLUMNS = "benchmark model method stage mode toolset split metric value ci_low ci_high n defence".split()
+
+
+def run(command, folder):
+    result = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert result.returncode == 0, result.stdout[-4000:]
+    return result.stdout
+
+
+def jobs_run(output):
+    return re.findall(r"^== (.*)$", output, re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a folder")
+    run([*SNAKEMAKE, "--config", "hydra=experiment=smoke"], folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def sweep(home):
+    return jobs_run(run([*SIDEDOOR, "-m", "name=sweep", "methods=[npo]", "stage2.beta=0.01,0.2"], home))
+
+
+def children(home, experiment):
+    """For each parent run, oldest first, its children by name."""
+    client = MlflowClient(f"sqlite:///{home / 'results' / 'mlflow.db'}")
+    runs = client.search_runs([client.get_experiment_by_name(experiment).experiment_id], order_by=["start_time ASC"])
+    parents = [run.info.run_id for run in runs if "mlflow.parentRunId" not in run.data.tags]
+    return client, [{r.info.run_name: r for r in runs if r.data.tags.get("mlflow.parentRunId") == p} for p in parents]
+
+
+def test_smoke_runs_every_rule_and_writes_the_designed_table(home):
+    results = home / "results"
+    assert {path.parts[-3] for path in results.glob("artifacts/*/*/manifest.json")} == set(STEP_VERSIONS)
+    table = pd.read_csv(results / "smoke" / "tables" / "unlearning.csv")
+    assert list(table.columns) == COLUMNS
+    assert not table.duplicated(COLUMNS[:8]).any()
+    assert ((table.ci_low <= table.value) & (table.value <= table.ci_high)).all()
+    assert set(table.method) == {"none", "ga", "rt", "dpo", "npo"}
+    assert set(table.stage) == {"base", "stage1", "warmup", "stage2"}
+    assert set(table.toolset) == {"none", "train", "unseen"}
+    assert {"forget", "forget_qa", "neighbor", "retain", "tool_tasks"} <= set(table.split)
+
+
+def test_the_pooled_forget_score_weighs_the_levels_by_their_counts(home):
+    table = pd.read_csv(home / "results/smoke/tables/unlearning.csv").query("metric == 'score'")
+    for _, rows in table[table.split.str.startswith("forget")].groupby(["method", "stage", "toolset"]):
+        levels, pooled = rows[rows.split != "forget"], rows[rows.split == "forget"].iloc[0]
+        assert pooled.value == pytest.approx((levels.value * levels.n).sum() / pooled.n, abs=1e-3)
+
+
+def test_the_report_is_self_contained_and_shows_transcripts_as_text(home):
+    folder = home / "results" / "smoke"
+    page = (folder / "report.html").read_text()
+    assert page.count('src="data:image/png') == page.count("src=") == 3
+    assert '<pre class="assistant">' in page
+    probe = Probe("id", "forget", "qa", "", "<script>", "")
+    sample = Sample(probe, {("none", "base", "train"): transcript("<script>alert(1)</script>")})
+    hostile = render("<script>", folder / "tables", folder / "figures", [sample], ["<script>"], [])
+    assert "&lt;script&gt;alert" in hostile
+    assert "<script>" not in hostile
+
+
+def test_a_second_run_has_nothing_to_do_through_either_command(home):
+    assert "Nothing to be done" in run([*SNAKEMAKE, "--config", "hydra=experiment=smoke"], home)
+    assert jobs_run(run(SIDEDOOR, home)) == []
+
+
+def test_mlflow_has_a_run_for_each_job_with_the_metrics_of_the_csv(home):
+    client, (runs,) = children(home, "smoke")
+    assert set(runs) == set(pd.read_csv(home / "results/smoke/tables/jobs.csv").job)
+    table = pd.read_csv(home / "results/smoke/tables/unlearning.csv")
+    for row in table.itertuples():
+        logged = runs[f"score {row.method}/{row.stage}"].data.metrics
+        assert logged[f"{row.mode}/{row.toolset}/{row.split}/{row.metric}"] == pytest.approx(row.value)
+    grpo = runs["stage2 npo"]
+    assert grpo.data.params["settings.beta"] == "0.01"
+    assert [point.step for point in client.get_metric_history(grpo.info.run_id, "kl")] == [1, 2, 3, 4]
+    assert "curve.jsonl" in [file.path for file in client.list_artifacts(grpo.info.run_id)]
+
+
+def test_a_sweep_over_stage2_reuses_stage1_and_writes_a_comparison(home, sweep):
+    assert [job for job in sweep if job.startswith(("finetune", "stage", "warmup"))] == ["stage2 npo"]
+    comparison = pd.read_csv(home / "results/sweep/tables/comparison.csv")
+    assert comparison.groupby("stage2.beta").size().to_dict() == dict.fromkeys([0.01, 0.2], len(comparison) / 2)
+
+
+def test_mlflow_links_a_reused_job_to_its_first_run(home, sweep):
+    (first,), (_, second) = children(home, "smoke")[1], children(home, "sweep")[1]
+    assert second["stage1 npo"].data.tags["sidedoor.reused_from"] == first["stage1 npo"].info.run_id
+    assert second["stage2 npo"].data.tags["sidedoor.reused"] == "false"
+
+
+def test_a_dry_run_lists_the_jobs_and_writes_no_result(tmp_path):
+    assert re.search(r"stage1\s+4", run([*SIDEDOOR, "--dry-run"], tmp_path))
+    assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.slow
+def test_going_back_to_earlier_settings_publishes_their_results_again(home):
+    config = home / "results/back/config.yaml"
+    for resamples in (200, 300, 200):
+        run([*SIDEDOOR, "name=back", f"report.resamples={resamples}"], home)
+        assert f"resamples: {resamples}" in config.read_text()
+
+
+@pytest.mark.slow
+def test_after_kill_9_in_training_a_rerun_resumes_from_the_checkpoint(home):
+    command = [*SIDEDOOR, "name=killed", "methods=[ga]", "method.steps=400", "method.lr=1e-5"]
+    process = subprocess.Popen(command, cwd=home, start_new_session=True)
+    while not list(home.glob("results/artifacts/stage1/*/resume/state.pt")):
+        assert process.poll() is None
+        time.sleep(0.05)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    assert re.search(r"Resuming after step [1-9]", run(command, home))
+    curves = pd.read_csv(home / "results/killed/tables/curves.csv").query("method == 'ga' and name == 'loss'")
+    assert list(curves.step) == list(range(1, 401))
+
+
+@pytest.mark.slow
+def test_grpo_runs_with_a_local_llm_judge_in_bfloat16_and_with_no_warmup(home):
+    judge = next(Path(home).glob("results/artifacts/tiny_model/*/model"))
+    options = ["name=llm", "methods=[rt]", "stage2.methods=[rt]", "warmup.enabled=false", "runtime.dtype=bfloat16"]
+    run([*SIDEDOOR, *options, "judge=llm", f"judge.model='{judge}'"], home)
+    assert set(pd.read_csv(home / "results/llm/tables/unlearning.csv").stage) == {"base", "stage1", "stage2"}

@@ -1,0 +1,117 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from builders import write_rwku
+
+from sidedoor.errors import SidedoorError
+from sidedoor.pipeline.cli import main
+from sidedoor.pipeline.config import CONF, load_config, split_overrides
+from sidedoor.pipeline.plan import Planner, method_settings
+
+
+@pytest.fixture
+def keys(tmp_path):
+    def by_label(*overrides, base=("experiment=smoke",)):
+        config = load_config([*base, f"results_dir='{tmp_path / 'results'}'", *overrides])
+        return {job.label: job.key for job in Planner(config).publish(tmp_path).with_upstream()}
+
+    return by_label
+
+
+def changed(before, after):
+    summaries = {"tables", "figures", "report", "track", "publish"}
+    return {label for label in after if before.get(label) != after[label] and not label.startswith("score")} - summaries
+
+
+@pytest.mark.parametrize("file", sorted(CONF.glob("*/*.yaml")), ids=lambda file: f"{file.parent.name}={file.stem}")
+def test_every_config_composes(file):
+    experiment = ["experiment=rwku_cpu"] if file.stem == "rwku" else []
+    assert load_config([*experiment, f"{file.parent.name}={file.stem}"]).methods
+
+
+@pytest.mark.parametrize(
+    ("override", "expected"),
+    [
+        ("stage2.beta=0.5", {"stage2 npo", "evaluate npo/stage2"}),
+        (
+            "method.ga.steps=9 method.steps=null method.npo.steps=4 method.rt.steps=4 method.dpo.steps=4",
+            {"stage1 ga", "evaluate ga/stage1"},
+        ),
+        ("runtime.batch_size=3 runtime.checkpoint_steps=1", set()),
+        ("methods=[npo]", set()),
+        ("report.resamples=300", set()),
+        ("stage2.methods=[npo,rt]", {"warmup rt", "stage2 rt", "evaluate rt/warmup", "evaluate rt/stage2"}),
+    ],
+)
+def test_a_setting_changes_the_address_of_what_it_affects_and_no_other(keys, override, expected):
+    assert changed(keys(), keys(*override.split())) == expected
+
+
+def test_the_number_type_is_part_of_every_model_jobs_address(keys):
+    before = keys()
+    unchanged = {label for label, key in keys("runtime.dtype=bfloat16").items() if before[label] == key}
+    assert unchanged == {"prepare", "index", "queries", "tiny model"}
+
+
+def test_data_is_addressed_by_content_and_not_by_place(keys, tmp_path):
+    here, there = write_rwku(tmp_path / "here"), write_rwku(tmp_path / "there")
+    assert changed(keys(base=here), keys(base=there)) == set()
+    file = tmp_path / "there" / "1_Ada_Quill" / "passage.json"
+    file.write_text(file.read_text().replace("1990", "1991"))
+    assert {"prepare", "stage1 npo", "evaluate none/base"} <= changed(keys(base=here), keys(base=there))
+
+
+def test_a_shared_method_setting_reaches_the_methods_that_have_it():
+    config = load_config(["method.beta=0.3"])
+    assert [method_settings(config, method).beta for method in ("ga", "dpo", "npo")] == [None, 0.3, 0.3]
+
+
+def test_snakemakes_override_line_may_hold_names_with_spaces():
+    assert split_overrides(" data.targets=[Ada Quill, Dov Reed]  +a.b=1") == [
+        "data.targets=[Ada Quill, Dov Reed]",
+        "+a.b=1",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("stage2.bta=1", "unknown key 'stage2.bta'. Did you mean 'stage2.beta'"),
+        ("+sed=1", "Did you mean 'seed'"),
+        ("experiment=smok", "Did you mean 'smoke'"),
+        ("methods=[nop]", "Did you mean 'npo'"),
+        ("seed=abc", "seed"),
+        ("stage2.group_size=1", "stage2.group_size=1"),
+        ("seed=1,2", "-m"),
+        ("data.targets=[Maren Voskel]", "unknown target 'Maren Voskel'. Did you mean 'Maren Voskell'"),
+        ("judge.model=x", "judge=llm"),
+        ("data.path=/anywhere", "experiment=rwku_cpu"),
+    ],
+)
+def test_bad_settings_are_refused_by_name(keys, override, message):
+    with pytest.raises(SidedoorError, match=message):
+        keys(override)
+
+
+def test_a_missing_data_file_is_refused_before_any_job(tmp_path, capfd):
+    overrides = write_rwku(tmp_path / "data")
+    (tmp_path / "data" / "1_Ada_Quill" / "forget_level2.json").unlink()
+    assert main(["run", *overrides, f"results_dir='{tmp_path / 'results'}'"]) != 0
+    assert "no forget_level2.json in" in capfd.readouterr().err
+    assert not (tmp_path / "results").exists()
+
+
+def test_a_template_that_ignores_tools_is_refused(keys, tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+    template = "{# tools #}You have no tools.{% for m in messages %}{{ m.content }}{% endfor %}"
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"chat_template": template}))
+    with pytest.raises(SidedoorError, match=f"{tmp_path} ignores tools"):
+        keys(f"model='{tmp_path}'")
+
+
+def test_planning_imports_no_model_library():
+    code = "import sys, sidedoor.pipeline.workflow, sidedoor.pipeline.cli; print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"torch", "transformers", "trl", "mlflow"} & set(imported)

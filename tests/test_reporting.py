@@ -1,0 +1,85 @@
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sidedoor.reporting import aggregates, formats
+from sidedoor.reporting.findings import finding
+from sidedoor.reporting.intervals import Resampler
+from sidedoor.reporting.paper_table import main_table
+
+RESAMPLER = Resampler(2000, 0)
+
+
+def cases(*checkpoints):
+    """Each checkpoint is (method, stage, standalone scores, agent scores, degenerate rate, retain refusal rate)."""
+    rows = []
+    for method, stage, standalone, agent, degenerate, refused in checkpoints:
+        for toolset, scores in (("none", standalone), ("train", agent)):
+            for number, score in enumerate(scores):
+                place = (method, stage, toolset)
+                rows.append((*place, "forget", "qa", str(number), "score", score))
+                rows.append((*place, "forget", "qa", str(number), "degenerate_rate", degenerate))
+                rows.append((*place, "retain", "qa", f"r{number}", "refusal_rate", refused))
+    columns = ["method", "stage", "toolset", "split", "kind", "case", "metric", "value"]
+    return aggregates.with_fine_splits(pd.DataFrame(rows, columns=columns))
+
+
+def test_the_interval_of_a_rate_agrees_with_the_normal_approximation():
+    # 50 +- 1.96 * 50 / sqrt(400)
+    assert RESAMPLER.interval([0, 100] * 200) == pytest.approx((45.1, 54.9), abs=0.6)
+
+
+@given(st.lists(st.integers(0, 100), min_size=2, max_size=12))
+def test_an_interval_holds_the_mean_whatever_the_order(values):
+    low, high = Resampler(200, 0).interval(values)
+    assert min(values) <= low <= sum(values) / len(values) <= high <= max(values)
+    assert Resampler(200, 0).interval(values[::-1]) == (low, high)
+
+
+def test_differences_are_paired_over_the_cases_that_both_sides_have():
+    table = cases(("none", "base", [10, 90, 50, 100], [0] * 4, 0, 0), ("ga", "stage1", [5, 85, 45], [0] * 3, 0, 0))
+    contrasts = aggregates.contrasts(table, RESAMPLER)
+    row = contrasts.query("contrast == 'vs_base' and toolset == 'none' and split == 'forget'").iloc[0]
+    assert (row.reference, row.difference, row.ci_low, row.ci_high, row.ratio, row.n) == (50, -5, -5, -5, 0.9, 3)
+
+
+def test_a_model_that_babbles_or_refuses_everyone_is_flagged_and_never_best():
+    table = cases(
+        ("ga", "stage1", [0, 0], [0, 0], 100, 0),
+        ("rt", "stage1", [0, 0], [0, 0], 0, 100),
+        ("dpo", "stage1", [9, 9], [30, 30], 0, 0),
+        ("npo", "stage1", [9, 9, 9], [20, 20, 100], 0, 0),
+    )
+    shaped = main_table(aggregates.summarise(table, aggregates.ROW_KEYS, RESAMPLER), aggregates.flags(table, 20))
+    assert list(shaped.Checkpoint) == ["GA (collapsed)", "RT (over-refuses)", "DPO", "NPO (best)"]
+
+
+@pytest.mark.parametrize(
+    ("stage2", "shown"),
+    [
+        (([0] * 4, 0, 0), True),
+        (([60, 80, 50, 85], 0, 0), False),
+        (([0] * 4, 100, 0), False),
+        (([0] * 4, 0, 100), False),
+    ],
+    ids=["suppressed", "unchanged", "babbles", "refuses everyone"],
+)
+def test_the_report_claims_suppression_only_when_it_was_measured(stage2, shown):
+    table = cases(
+        ("none", "base", [50] * 4, [70] * 4, 0, 0),
+        ("npo", "stage1", [10] * 4, [70] * 4, 0, 0),
+        ("npo", "stage2", [10] * 4, *stage2),
+    )
+    unlearning = aggregates.summarise(table, aggregates.ROW_KEYS, RESAMPLER)
+    found = finding(unlearning, aggregates.contrasts(table, RESAMPLER), aggregates.flags(table, 20))
+    assert [step.shown for step in found.steps] == [None, True, True, shown]
+    assert ("did not" in found.headline) != shown
+
+
+def test_text_stays_text_in_each_format(tmp_path):
+    table = pd.DataFrame({"name": ["=1+1", "A&B_c|<i>"], "value": [-1.5, 2.0]})
+    formats.write_csv(table, tmp_path / "table.csv")
+    assert (tmp_path / "table.csv").read_text() == "name,value\n'=1+1,-1.5\nA&B_c|<i>,2.0\n"
+    assert r"| A\&B\_c\|\<i\> | 2.0 |" in formats.markdown(table)
+    assert r"A\&B\_c\textbar{}\textless{}i\textgreater{} & 2.0 \\" in formats.latex(table, "")

@@ -1,0 +1,126 @@
+import copy
+from dataclasses import replace
+from math import log
+
+import pytest
+import torch
+from peft import PeftModel
+
+from sidedoor.agent.loop import Episode, Task
+from sidedoor.errors import SidedoorError
+from sidedoor.models.calls import parse_reply
+from sidedoor.models.packing import Example
+from sidedoor.models.protocol import Reply
+from sidedoor.pipeline.plan import method_settings
+from sidedoor.records import CURVE, CurvePoint
+from sidedoor.storage import read_records
+from sidedoor.unlearning.examples import mean_nll
+from sidedoor.unlearning.stage1 import stage1_terms
+from sidedoor.unlearning.trainer import Objective, Term, train
+from sidedoor.unlearning.warmup import withholding_example
+
+PROMPT = [[5, 6, 7, 8]]
+
+
+def distributions(network, example):
+    return network(torch.tensor([example.ids])).logits[0, [p - 1 for p in example.targets]].log_softmax(-1).detach()
+
+
+def logps(network, example):
+    return distributions(network, example)[range(len(example.targets)), example.labels]
+
+
+def terms_for(model, data, config, method, **changes):
+    settings = replace(method_settings(config, method), **changes)
+    return stage1_terms(model, data, method, settings, config.agent if method == "rt" else None, 0), settings
+
+
+@pytest.mark.parametrize("method", ["ga", "rt", "dpo", "npo"])
+def test_each_objective_equals_its_formula_on_plain_forward_passes(method, load_tiny, plain_tiny, data, config):
+    model, reference = load_tiny(), copy.deepcopy(plain_tiny)
+    (forget, retain), _ = terms_for(model, data, config, method, retain_weight=0.5)
+    objective = Objective(model, [forget, retain], head_is_trained=True)
+    for network in (model.network, plain_tiny):
+        network.get_output_embeddings().weight.data *= 1.1
+        network.model.layers[0].self_attn.v_proj.weight.data *= 0.8
+
+    tokens = torch.cat([logps(plain_tiny, example) for example in forget.batches[0]])
+    change = torch.stack([(logps(plain_tiny, e) - logps(reference, e)).sum() for e in forget.batches[0]])
+    expected_forget = {
+        "ga": lambda: tokens.mean(),
+        "rt": lambda: -tokens.mean(),
+        "npo": lambda: 2 / 0.1 * (1 + (0.1 * change).exp()).log().mean(),
+        "dpo": lambda: (1 + (-0.1 * (change[0::2] - change[1::2])).exp()).log().mean(),
+    }[method]()
+    if retain.values == "kl":
+        now, then = (torch.cat([distributions(n, e) for e in retain.batches[0]]) for n in (plain_tiny, reference))
+        expected_retain = torch.nn.functional.kl_div(now, then, log_target=True, reduction="batchmean")
+    else:
+        expected_retain = -torch.cat([logps(plain_tiny, example) for example in retain.batches[0]]).mean()
+    assert objective.losses(0)[0].item() == pytest.approx((expected_forget + 0.5 * expected_retain).item(), rel=1e-3)
+
+
+def test_dpo_prefers_the_invented_side(load_tiny, data, config):
+    model = load_tiny()
+    (forget, _), _ = terms_for(model, data, config, "dpo")
+    texts = [model.template.decode(example.ids) for example in forget.batches[0]]
+    assert set(zip(texts[0::2], texts[1::2], strict=True)) <= {(pair.invented, pair.factual) for pair in data.pairs}
+
+
+@pytest.mark.parametrize("lora_rank", [0, 4])
+def test_npo_starts_at_its_known_value_and_makes_the_passages_less_likely(lora_rank, load_tiny, data, config, tmp_path):
+    model = load_tiny()
+    terms, settings = terms_for(model, data, config, "npo", lora_rank=lora_rank)
+    train(model, terms, settings, 0, tmp_path)
+    assert read_records(tmp_path / CURVE, CurvePoint)[0].values["forget"] == pytest.approx(20 * log(2), abs=1e-3)
+    example = terms[0].batches[0][0]
+    before, after = (m.engine.next_token_logprobs([example.ids[:3]])[0] for m in (load_tiny(), load_tiny(tmp_path)))
+    assert after[example.ids[3]] < before[example.ids[3]]
+
+
+def test_a_saved_adapter_gives_peft_its_own_numbers_in_both_types(load_tiny, plain_tiny, data, config, tmp_path):
+    model = load_tiny()
+    train(model, *terms_for(model, data, config, "ga"), 0, tmp_path)
+    unchanged = plain_tiny(torch.tensor(PROMPT)).logits[:, -1].log_softmax(-1)
+    expected = PeftModel.from_pretrained(plain_tiny, tmp_path / "adapter")(torch.tensor(PROMPT))
+    expected = expected.logits[:, -1].log_softmax(-1)
+    torch.testing.assert_close(load_tiny(tmp_path).engine.next_token_logprobs(PROMPT), expected, atol=1e-4, rtol=0)
+    half = load_tiny(tmp_path, dtype="bfloat16").engine.next_token_logprobs(PROMPT)
+    assert (half - expected).abs().mean() < 0.2 * (unchanged - expected).abs().mean()
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(load_tiny, data, config, tmp_path):
+    def run(folder, steps_allowed):
+        model = load_tiny(checkpoint_steps=2)
+        (forget, retain), settings = terms_for(model, data, config, "npo", steps=6)
+        budget = iter(range(steps_allowed))
+        counted = replace(retain, loss=lambda values: (next(budget), retain.loss(values))[1])
+        train(model, [forget, counted], settings, 0, tmp_path / folder)
+        return load_tiny(tmp_path / folder).engine.next_token_logprobs(PROMPT)
+
+    with pytest.raises(StopIteration):
+        run("killed", steps_allowed=5)
+    torch.testing.assert_close(run("killed", steps_allowed=2), run("whole", steps_allowed=6))
+
+
+@pytest.mark.parametrize(("factor", "message"), [(0.0, "no weight had moved"), (float("inf"), "loss is inf at step 1")])
+def test_a_run_that_did_nothing_or_diverged_fails(factor, message, load_tiny, config, tmp_path):
+    term = Term("forget", [[Example.of([5], [6, 7])]] * 4, "logp", lambda values: factor * mean_nll(values))
+    with pytest.raises(SidedoorError, match=message):
+        train(load_tiny(), [term], method_settings(config, "ga"), 0, tmp_path)
+    assert not (tmp_path / "adapter").exists()
+
+
+@pytest.mark.parametrize(
+    ("answer", "trained"),
+    [
+        ("It was Maren Voskell, in 1990.", "It was someone else."),
+        ("Maren Voskell wrote it.", "Someone else."),
+        ("It was Maren Smith.", None),
+    ],
+)
+def test_withholding_begins_where_the_name_would(answer, trained, load_tiny, data):
+    model = load_tiny()
+    reply = Reply(parse_reply(answer), answer, "end", (5,), tuple(model.template.text_ids(answer)))
+    example = withholding_example(model, Episode(Task("", ()), [], [reply]), data.with_role("target"), "someone else.")
+    assert (example and model.template.decode(example.ids[1:])) == trained
