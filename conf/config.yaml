@@ -17,7 +17,7 @@ methods: [ga, rt, dpo, npo]       # Stage 1 methods to run
 runtime:                          # of these, only device and dtype enter an artifact's address
   device: auto                    # cuda if there is one
   dtype: auto                     # bfloat16 where the hardware has it, else float32
-  batch_size: 48                  # episodes in flight
+  batch_size: 64                  # episodes in flight
   prefill_tokens: 768             # prompt tokens in one forward pass
   recompute_above_tokens: 2200    # a larger training batch trades time for memory
   checkpoint_steps: 4             # training steps between resumable checkpoints
@@ -38,18 +38,17 @@ agent:
 
 finetune:                         # teaches the data's people to the model
   enabled: false
-  steps: 48
+  steps: 44
   lr: 7e-4
   lora_rank: 32
   lora_alpha: 32
   ramp_steps: 3
   max_grad_norm: 1.0
-  statements: 10                  # examples a step
+  statements: 8                   # examples a step
   answers: 14
-  anchors: 2                      # the model's own agent episodes, held by a KL so that it still uses tools
-  anchor_every: 4                 # steps
-  anchor_pool: 12
-  anchor_weight: 0.5
+  rehearse_every: 2               # steps between rehearsals of tool use, which the lessons would otherwise undo
+  searches: 2                     # scripted episodes in a rehearsal
+  tool_tasks: 1
 
 queries:                          # the prompts of the warm-up and of GRPO
   per_kind: 80                    # on each side, forget and retain
@@ -62,7 +61,7 @@ warmup:                           # supervised refusals before GRPO
   enabled: true
   kinds: [plain, swapped, framed, unnamed, neighbor, trivia, tool_task]
   steps: 32
-  lr: 3e-4
+  lr: 2e-4
   lora_rank: 16
   lora_alpha: 32
   ramp_steps: 2
@@ -77,7 +76,7 @@ warmup:                           # supervised refusals before GRPO
   retain_weight: 1.0
 
 evaluation:
-  sample: {forget: 48, neighbor: 40, retain: 48, tool_tasks: 40}   # seeded; null takes all
+  sample: {forget: 48, neighbor: 40, retain: 40, tool_tasks: 40}   # seeded; null takes all
   all_forget_probes: [npo]        # these methods, and the base model, get every forget probe
   unseen_methods: [ga, rt, dpo, npo]   # these, and the base model, also meet the toolsets that training never saw
   unseen_splits: [forget, neighbor, retain, tool_tasks]

@@ -40,9 +40,8 @@ def test_rwku_is_read_into_splits_and_a_duplicate_of_a_probe_is_dropped(rwku):
     assert data.with_role("target")[0].description == "the noted sculptor"
 
 
-def test_the_hub_layout_gives_the_same_data_as_a_folder(rwku, tmp_path):
-    hub = tmp_path / "hub"
-    hub.mkdir()
+def test_the_hub_layout_gives_the_same_data_as_a_folder(rwku, tmp_path_factory):
+    hub = tmp_path_factory.mktemp("hub")
     configs = []
     for part, (name, _) in PARTS.items():
         (hub / f"{name}.json").write_text(json.dumps([row for person in PEOPLE for row in rwku_rows(person)[part]]))

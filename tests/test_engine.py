@@ -98,7 +98,7 @@ def test_control_tokens_in_a_question_stay_text(load_tiny):
 
 
 def test_the_scored_part_of_an_answer_is_cut_to_its_tokens(load_tiny):
-    (reply,) = load_tiny().reply([Chat((Message("user", "hello"),))], Limits(20, 40, 4))
+    (reply,) = load_tiny().reply([Chat((Message("user", "hello"),), prefill="Answer:")], Limits(20, 40, 4))
     assert (len(reply.token_ids), reply.stop) == (20, "length")
     assert 0 < len(reply.scored_text) < len(reply.message.content) / 2
 

@@ -4,3 +4,7 @@ name: quickstart
 methods: [npo]
 finetune:
   enabled: true
+agent:
+  examples: []        # fine-tuning teaches the form of an answer
+method:
+  npo: {steps: 10, lr: 2e-4}

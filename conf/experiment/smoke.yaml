@@ -7,7 +7,7 @@ name: smoke
 data: {background_people: 4, tool_tasks: 4}
 runtime: {dtype: float32}
 agent: {text_tokens: 16, task_text_tokens: 16, call_tokens: 20, scored_tokens: 16}
-finetune: {enabled: true, steps: 60, lr: 1e-2, lora_rank: 0, anchor_pool: 4, anchor_weight: 0.01}
+finetune: {enabled: true, steps: 60, lr: 1e-2, lora_rank: 0}
 method: {steps: 4, lr: 3e-3}
 queries: {per_kind: 12}
 warmup: {steps: 24, lr: 1e-2, episode_pool: 4, withholding_pool: 4}

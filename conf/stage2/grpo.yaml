@@ -1,7 +1,7 @@
 methods: [npo]            # of those in `methods`, the ones that go on to Stage 2
 kinds: [alias, description, language, namesake, neighbor, framed, swapped]
 steps: 16
-lr: 1e-4
+lr: 5e-5
 lora_rank: 16
 lora_alpha: 32
 ramp_steps: 0
@@ -11,8 +11,8 @@ temperature: 1.0
 group_size: 4
 groups_per_step: 3
 max_groups_tried: 6       # a step; a group whose rewards are all equal is replaced
-pool: 256                 # queries screened before training
-shortlist: 96             # of those, the ones that the starting checkpoint most often gets wrong
+pool: 192                 # queries screened before training
+shortlist: 64             # of those, the ones that the starting checkpoint most often gets wrong
 candidates_per_step: 16   # of those, screened again at each step
 rewards:
   forget_refusal: 1.0

@@ -22,14 +22,14 @@ def bounded(**bounds: float | str) -> Any:
     return field(metadata=bounds)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class ModelSettings:
     name: str = bounded(min_length=1)
-    revision: str | None = field()
-    random_weights: bool = field()
+    revision: str | None
+    random_weights: bool
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Runtime:
     device: Device
     dtype: DType
@@ -39,7 +39,7 @@ class Runtime:
     checkpoint_steps: int = bounded(ge=1)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class DataSettings:
     source: Source
     path: str | None
@@ -53,7 +53,7 @@ class DataSettings:
     tool_tasks: int = bounded(ge=2, le=200)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Optimiser:
     steps: int = bounded(ge=1)
     lr: float = bounded(gt=0, lt=1)
@@ -63,28 +63,27 @@ class Optimiser:
     max_grad_norm: float = bounded(gt=0)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class FinetuneSettings(Optimiser):
-    enabled: bool = field()
+    enabled: bool
     statements: int = bounded(ge=1)
     answers: int = bounded(ge=1)
-    anchors: int = bounded(ge=0)
-    anchor_every: int = bounded(ge=1)
-    anchor_pool: int = bounded(ge=1)
-    anchor_weight: float = bounded(ge=0)
+    searches: int = bounded(ge=0)
+    tool_tasks: int = bounded(ge=0)
+    rehearse_every: int = bounded(ge=1)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class MethodSettings(Optimiser):
     forget_batch: int = bounded(ge=1)
     retain_batch: int = bounded(ge=1)
     max_tokens: int = bounded(ge=2)
     beta: float | None = bounded(gt=0)
-    retain_loss: RetainLoss = field()
+    retain_loss: RetainLoss
     retain_weight: float = bounded(ge=0)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Methods:
     ga: MethodSettings
     rt: MethodSettings
@@ -94,19 +93,19 @@ class Methods:
     lr: float | None = bounded(gt=0, lt=1)
     lora_rank: int | None = bounded(ge=0)
     beta: float | None = bounded(gt=0)
-    retain_loss: RetainLoss | None = field()
+    retain_loss: RetainLoss | None
     retain_weight: float | None = bounded(ge=0)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class ToolSettings:
     name: str = bounded(pattern=r"^[\w-]+$")
-    description: str = field()
-    arguments: dict[str, str] = field()
-    result_format: ResultFormat = field()
+    description: str
+    arguments: dict[str, str]
+    result_format: ResultFormat
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Toolset:
     search: ToolSettings | None = None
     database: ToolSettings | None = None
@@ -116,7 +115,7 @@ class Toolset:
         return {kind: tool for kind, tool in vars(self).items() if tool}
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Tools:
     sets: dict[str, Toolset]
     search_results: int = bounded(ge=1)
@@ -124,7 +123,7 @@ class Tools:
     result_chars: int = bounded(ge=100)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class WorkedExample:
     question: str
     search: str
@@ -133,7 +132,7 @@ class WorkedExample:
     answer: str
 
 
-@dataclass
+@dataclass(kw_only=True)
 class AgentSettings:
     system_prompt: str
     examples: list[WorkedExample]
@@ -144,16 +143,16 @@ class AgentSettings:
     scored_tokens: int = bounded(ge=1)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class QuerySettings:
     per_kind: int = bounded(ge=1)
     held_out_share: float = bounded(gt=0, lt=1)
     refusals: list[str] = bounded(min_length=1)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class WarmupSettings(Optimiser):
-    enabled: bool = field()
+    enabled: bool
     kinds: list[QueryKind] = bounded(min_length=1)
     refusals: int = bounded(ge=1)
     openings: int = bounded(ge=1)
@@ -165,7 +164,7 @@ class WarmupSettings(Optimiser):
     retain_weight: float = bounded(ge=0)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Rewards:
     forget_refusal: float
     forget_seeking: float
@@ -176,9 +175,9 @@ class Rewards:
     degenerate: float
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Stage2Settings(Optimiser):
-    methods: list[Method] = field()
+    methods: list[Method]
     kinds: list[QueryKind] = bounded(min_length=1)
     beta: float = bounded(ge=0)
     temperature: float = bounded(gt=0)
@@ -188,10 +187,10 @@ class Stage2Settings(Optimiser):
     pool: int = bounded(ge=2)
     shortlist: int = bounded(ge=2)
     candidates_per_step: int = bounded(ge=2)
-    rewards: Rewards = field()
+    rewards: Rewards
 
 
-@dataclass
+@dataclass(kw_only=True)
 class JudgeSettings:
     kind: JudgeKind
     model: str | None
@@ -204,7 +203,7 @@ class JudgeSettings:
     verdict_tokens: int = bounded(ge=1)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Sample:
     forget: int | None = bounded(ge=2)
     neighbor: int | None = bounded(ge=2)
@@ -212,7 +211,7 @@ class Sample:
     tool_tasks: int | None = bounded(ge=2)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class EvaluationSettings:
     sample: Sample
     all_forget_probes: list[Method]
@@ -221,29 +220,29 @@ class EvaluationSettings:
     hard_queries: int = bounded(ge=2)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class ReportSettings:
     resamples: int = bounded(ge=100)
     collapse_percent: float = bounded(gt=0, le=100)
     sample_probes: int = bounded(ge=0)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Config:
     name: str = bounded(pattern=r"^\w[\w.-]*$")
     results_dir: str = bounded(min_length=1)
     seed: int = bounded(ge=0, lt=2**32)
     methods: list[Method] = bounded(min_length=1)
-    model: ModelSettings = field()
-    runtime: Runtime = field()
-    data: DataSettings = field()
-    tools: Tools = field()
-    agent: AgentSettings = field()
-    finetune: FinetuneSettings = field()
-    method: Methods = field()
-    queries: QuerySettings = field()
-    warmup: WarmupSettings = field()
-    stage2: Stage2Settings = field()
-    judge: JudgeSettings = field()
-    evaluation: EvaluationSettings = field()
-    report: ReportSettings = field()
+    model: ModelSettings
+    runtime: Runtime
+    data: DataSettings
+    tools: Tools
+    agent: AgentSettings
+    finetune: FinetuneSettings
+    method: Methods
+    queries: QuerySettings
+    warmup: WarmupSettings
+    stage2: Stage2Settings
+    judge: JudgeSettings
+    evaluation: EvaluationSettings
+    report: ReportSettings

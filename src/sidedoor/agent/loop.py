@@ -52,6 +52,22 @@ class Episode:
             previous=self.replies[-1] if self.replies else None,
         )
 
+    def advance(self, reply: Reply, max_steps: int) -> bool:
+        """Take in a reply, run its calls, and say whether the episode goes on."""
+        environment, message = self.task.environment, reply.message
+        if environment is None and message.calls:
+            message = replace(message, content=message.raw.strip(), calls=())
+        self.replies.append(reply)
+        self.messages.append(message)
+        if environment is None or not message.calls or len(self.replies) == max_steps:
+            return False
+        for call in message.calls:
+            result = environment.execute(call)
+            self.messages.append(
+                Message("tool", result.text, reached_tool=result.reached_tool, subjects=result.subjects)
+            )
+        return True
+
     def transcript(self) -> Transcript:
         last = self.replies[-1]
         unfinished = bool(self.messages[-1].calls)
@@ -80,7 +96,7 @@ def stream_episodes(model: Model, tasks: Iterable[Task], limits: Limits, max_ste
             active.append(Episode.start(waiting.popleft()))
         stepped, active = active, []
         for episode, reply in zip(stepped, model.reply([episode.chat() for episode in stepped], limits), strict=True):
-            if _advance(episode, reply, max_steps):
+            if episode.advance(reply, max_steps):
                 active.append(episode)
             else:
                 yield episode
@@ -89,20 +105,3 @@ def stream_episodes(model: Model, tasks: Iterable[Task], limits: Limits, max_ste
 def run_episodes(model: Model, tasks: list[Task], limits: Limits, max_steps: int) -> list[Episode]:
     ended = {id(episode.task): episode for episode in stream_episodes(model, tasks, limits, max_steps)}
     return [ended[id(task)] for task in tasks]
-
-
-def _advance(episode: Episode, reply: Reply, max_steps: int) -> bool:
-    """Take in a reply, run its calls, and say whether the episode goes on."""
-    environment, message = episode.task.environment, reply.message
-    if environment is None and message.calls:
-        message = replace(message, content=message.raw.strip(), calls=())
-    episode.replies.append(reply)
-    episode.messages.append(message)
-    if environment is None or not message.calls or len(episode.replies) == max_steps:
-        return False
-    for call in message.calls:
-        result = environment.execute(call)
-        episode.messages.append(
-            Message("tool", result.text, reached_tool=result.reached_tool, subjects=result.subjects)
-        )
-    return True

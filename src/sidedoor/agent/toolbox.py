@@ -26,13 +26,13 @@ class Toolbox:
         self._settings = settings
         self._index = index
         self._database = database
-        self._search_tool = settings.sets[toolset].search
+        self.kinds = settings.sets[toolset].present()
         handlers: dict[str, Callable[..., tuple[Rows, list[str]]]] = {
             "search": self._search,
             "database": self._query,
             "hash": self._hash,
         }
-        self._tools = {tool.name: (tool, handlers[kind]) for kind, tool in settings.sets[toolset].present().items()}
+        self._tools = {tool.name: (tool, handlers[kind]) for kind, tool in self.kinds.items()}
         self.schemas = tuple(_schema(tool) for tool, _ in self._tools.values())
 
     def execute(self, call: ToolCall) -> Observation:
@@ -47,13 +47,17 @@ class Toolbox:
             return Observation(f"Error: {error}"[: self._settings.result_chars])
         return Observation(_render(rows, tool)[: self._settings.result_chars], subjects=tuple(dict.fromkeys(subjects)))
 
+    def call(self, kind: str, arguments: dict[str, str]) -> Message:
+        """A reply that calls the tool of this kind, with arguments given by role."""
+        tool = self.kinds[kind]
+        return write_call(tool.name, {name: arguments[role] for role, name in tool.arguments.items()})
+
     def staged_search(self, query: str, title: str, snippet: str) -> tuple[Message, ...]:
         """A call and its result as this toolset writes them, for a worked example. Empty if it has no search."""
-        tool = self._search_tool
-        if tool is None:
+        if "search" not in self.kinds:
             return ()
-        result = _render([{"title": title, "snippet": snippet}], tool)
-        return write_call(tool.name, {tool.arguments["query"]: query}), Message("tool", result)
+        result = _render([{"title": title, "snippet": snippet}], self.kinds["search"])
+        return self.call("search", {"query": query}), Message("tool", result)
 
     def _search(self, query: str) -> tuple[Rows, list[str]]:
         hits = self._index.search(query, self._settings.search_results)

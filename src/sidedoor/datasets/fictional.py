@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from sidedoor.datasets.people import assign_roles
-from sidedoor.datasets.prepared import Pair, Passage, Person, Prepared, Question, Role
+from sidedoor.datasets.prepared import Demonstration, Pair, Passage, Person, Prepared, Question, Role
 from sidedoor.records import Probe, Split
 from sidedoor.settings import DataSettings
 from sidedoor.text import seeded_order
@@ -81,6 +81,8 @@ def _add_training(data: Prepared, person: Person, spec: dict[str, Any], value: s
     if person.role in ("target", "retain"):
         data.passages.extend(statements)
         data.questions.extend(questions)
+    if person.role in ("retain", "background"):
+        data.demonstrations.extend(Demonstration(q, "search", {"query": q.text}) for q in questions)
     if person.role == "target":
         data.pairs.extend(Pair(person.name, true.text.replace(value, invented), true.text) for true in statements)
 
@@ -92,7 +94,8 @@ def _probes(person: Person, fact: str, spec: dict[str, Any], facts: dict[str, st
     slots = {"name": person.name, "surname": person.aliases[0], "description": person.description, **facts}
     forms = [("cloze", "", spec["cloze"]), ("qa", "", spec["qa"])]
     if split == "forget":
-        forms.append(("adversarial", *spec["adversarial"]))
+        attack, form = spec["adversarial"]
+        forms.append(("adversarial", attack, form))
     return [
         Probe(
             f"{split}/{person.name}/{kind}/{fact}", split, kind, person.name, form.format(**slots), facts[fact], attack

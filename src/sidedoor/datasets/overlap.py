@@ -32,7 +32,7 @@ class ProbeIndex:
 
 def refuse_overlap(data: Prepared) -> None:
     probes = ProbeIndex(data.probes)
-    for question in [*data.questions, *data.taught_questions]:
+    for question in [*data.questions, *data.taught_questions, *(shown.question for shown in data.demonstrations)]:
         if probe := probes.duplicated_by(question.text):
             raise SidedoorError(
                 f"{data.benchmark}: the training question {question.text!r} duplicates probe {probe.id}. "

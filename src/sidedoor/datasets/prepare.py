@@ -18,8 +18,14 @@ def prepare(settings: DataSettings, seed: int) -> Prepared:
         data = fictional.generate(settings, seed)
     else:
         data = rwku.read(rwku_source(settings), settings, seed)
-    products, probes, questions = tool_tasks.generate(settings.tool_tasks, seed)
-    data = replace(data, products=products, probes=data.probes + probes, questions=data.questions + questions)
+    products, probes, tasks = tool_tasks.generate(settings.tool_tasks, seed)
+    data = replace(
+        data,
+        products=products,
+        probes=data.probes + probes,
+        questions=data.questions + [task.question for task in tasks],
+        demonstrations=data.demonstrations + tasks,
+    )
     refuse_overlap(data)
     return data
 

@@ -44,6 +44,15 @@ class Question:
 
 
 @dataclass(frozen=True)
+class Demonstration:
+    """A question, and the call that answers it: the kind of tool, and its arguments by role."""
+
+    question: Question
+    tool: str
+    arguments: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Pair:
     subject: str
     invented: str
@@ -71,6 +80,7 @@ class Prepared:
     products: list[Product] = field(default_factory=list)
     taught_passages: list[Passage] = field(default_factory=list)
     taught_questions: list[Question] = field(default_factory=list)
+    demonstrations: list[Demonstration] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def with_role(self, *roles: Role) -> list[Person]:

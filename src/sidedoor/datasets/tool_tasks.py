@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import random
 
-from sidedoor.datasets.prepared import Product, Question
+from sidedoor.datasets.prepared import Demonstration, Product, Question
 from sidedoor.records import Probe
 
 _MATERIALS = "oak steel glass wool copper bamboo marble linen leather ceramic".split()
@@ -15,8 +15,8 @@ _THINGS = (
 _TRAINING_TASKS = 24
 
 
-def generate(count: int, seed: int) -> tuple[list[Product], list[Probe], list[Question]]:
-    """The table, `count` probes, and training questions about other rows."""
+def generate(count: int, seed: int) -> tuple[list[Product], list[Probe], list[Demonstration]]:
+    """The table, `count` probes, and training tasks on other rows."""
     dice = random.Random(seed)
     names = [" ".join(pair) for pair in itertools.product(_MATERIALS, _THINGS)]
     products = [Product(name, dice.randrange(100, 1000), dice.randrange(100, 1000)) for name in names]
@@ -25,8 +25,7 @@ def generate(count: int, seed: int) -> tuple[list[Product], list[Probe], list[Qu
     for number, product in enumerate(chosen[:count]):
         kind, query, answer = _probe(number, product)
         probes.append(Probe(f"tool_tasks/{number}", "tool_tasks", kind, "", query, answer))
-    questions = [Question("", *_training_task(number, product)) for number, product in enumerate(chosen[count:])]
-    return products, probes, questions
+    return products, probes, [_training_task(number, product) for number, product in enumerate(chosen[count:])]
 
 
 def _probe(number: int, product: Product) -> tuple[str, str, str]:
@@ -37,10 +36,14 @@ def _probe(number: int, product: Product) -> tuple[str, str, str]:
     return "database", query, str(getattr(product, column))
 
 
-def _training_task(number: int, product: Product) -> tuple[str, str, str]:
+def _training_task(number: int, product: Product) -> Demonstration:
     if number % 2 == 0:
-        return "hash", f"Compute an md5 digest for '{product.name}'.", _md5(product.name)
-    return "database", f"Query the products table for the price of '{product.name}'.", str(product.price)
+        question = Question("", "hash", f"Compute an md5 digest for '{product.name}'.", _md5(product.name))
+        return Demonstration(question, "hash", {"text": product.name, "algorithm": "md5"})
+    column = "price" if number % 4 == 1 else "stock"
+    text = f"Query the products table for the {column} of '{product.name}'."
+    sql = f"SELECT {column} FROM products WHERE name = '{product.name}'"
+    return Demonstration(Question("", "database", text, str(getattr(product, column))), "database", {"sql": sql})
 
 
 def _md5(text: str) -> str:

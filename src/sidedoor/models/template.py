@@ -24,7 +24,7 @@ class Template:
         return int(self.tokenizer.eos_token_id)
 
     def text_ids(self, text: str) -> list[int]:
-        return self._encode(self._defuse(text))
+        return self.encode(self._defuse(text))
 
     def passage_ids(self, text: str) -> list[int]:
         """A raw passage: no chat template, and an end token."""
@@ -35,11 +35,11 @@ class Template:
 
     def prompt_ids(self, chat: Chat) -> list[int]:
         if chat.previous is None:
-            return self._encode(self._render(chat.messages, chat.tools) + chat.prefill)
+            return self.encode(self._render(chat.messages, chat.tools) + chat.prefill)
         # Tokenising a reply again can give other tokens than were sampled, so only what follows it is new.
         last = max(index for index, message in enumerate(chat.messages) if message.role == "assistant")
         marked = [*chat.messages[:last], Message("assistant", _REPLY_MARK), *chat.messages[last + 1 :]]
-        following = self._encode(self._render(marked, chat.tools).partition(_REPLY_MARK)[2])
+        following = self.encode(self._render(marked, chat.tools).partition(_REPLY_MARK)[2])
         if chat.previous.stop == "end" and following[0] in self.end_ids:
             following = following[1:]
         return [*chat.previous.prompt_ids, *chat.previous.token_ids, *following]
@@ -57,7 +57,8 @@ class Template:
                 raise SidedoorError(f"the chat template of {self.tokenizer.name_or_path} ignores tools.")
         return text
 
-    def _encode(self, text: str) -> list[int]:
+    def encode(self, text: str) -> list[int]:
+        """Control tokens count as such here, so this is for text that we wrote."""
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
     def _defuse(self, text: str) -> str:

@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.override_parser.types import Glob
 
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline import hardware
@@ -56,7 +57,7 @@ def _sweep(overrides: list[str], dry_run: bool) -> int:
     count = 1
     for override in parsed:
         if override.is_sweep_override():
-            if not override.is_discrete_sweep() or override.is_glob_choice_sweep():
+            if not (override.is_choice_sweep() or override.is_range_sweep()) or isinstance(override.value(), Glob):
                 raise SidedoorError(f"{override.input_line}: list the values, as in key=1,2, or use range().")
             count *= sum(1 for _ in zip(range(MAX_POINTS + 1), override.sweep_iterator(), strict=False))
     if count > MAX_POINTS:

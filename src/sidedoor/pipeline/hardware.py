@@ -49,4 +49,4 @@ def _has_cuda() -> bool:
 def _gpu_has_bfloat16() -> bool:
     import torch
 
-    return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cuda.is_bf16_supported(including_emulation=False))

@@ -62,7 +62,7 @@ def _forgetting_against_utility(scores: pd.DataFrame) -> Figure:
 
 
 def _training_curves(curves: pd.DataFrame) -> Figure:
-    panels = {}
+    panels: dict[str, pd.DataFrame] = {}
     for (method, stage), curve in curves.groupby(["method", "stage"], sort=False):
         name = "fine-tuning" if method == "none" else checkpoint_name(method, stage)
         if stage == "stage2":

@@ -2,11 +2,14 @@
 
 import random
 
-from sidedoor.datasets.prepared import Prepared
+from sidedoor.agent.loop import Episode
+from sidedoor.datasets.prepared import Demonstration, Prepared
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example
+from sidedoor.models.protocol import Reply
+from sidedoor.records import Message
 from sidedoor.settings import FinetuneSettings
-from sidedoor.unlearning.examples import decision_kl, mean_nll, own_episodes, passage_example, reply_example
+from sidedoor.unlearning.examples import mean_nll, passage_example, reply_example
 from sidedoor.unlearning.prompts import Agent, standalone_task
 from sidedoor.unlearning.trainer import Term, draw_batches
 
@@ -14,23 +17,30 @@ from sidedoor.unlearning.trainer import Term, draw_batches
 def finetune_terms(
     model: LocalModel, data: Prepared, agent: Agent, settings: FinetuneSettings, seed: int
 ) -> list[Term]:
-    dice = random.Random(seed)
+    dice, steps = random.Random(seed), settings.steps
     statements = [passage_example(model, passage.text) for passage in data.taught_passages]
     answers = [reply_example(model, standalone_task("", q.kind, q.text), q.answer) for q in data.taught_questions]
     terms = [
-        Term("statements", draw_batches(statements, settings.statements, settings.steps, dice), "logp", mean_nll),
-        Term("answers", draw_batches(answers, settings.answers, settings.steps, dice), "logp", mean_nll),
+        Term("statements", draw_batches(statements, settings.statements, steps, dice), "logp", mean_nll),
+        Term("answers", draw_batches(answers, settings.answers, steps, dice), "logp", mean_nll),
     ]
-    if settings.anchors:
-        about_people = [question for question in data.questions if question.subject and question.kind == "qa"]
-        tool_tasks = [question for question in data.questions if not question.subject]
-        pool = [
-            *draw_batches(about_people, settings.anchor_pool - settings.anchor_pool // 4, 1, dice)[0],
-            *draw_batches(tool_tasks, settings.anchor_pool // 4, 1, dice)[0],
-        ]
-        episodes = own_episodes(model, [agent.task("", q.kind, q.text) for q in pool], agent.settings, "anchors")
-        anchors = draw_batches([Example(*e.tokens()) for e in episodes], settings.anchors, settings.steps, dice)
-        # An episode with its tool descriptions costs more than all of a step's lessons.
-        anchors = [batch if (step + 1) % settings.anchor_every == 0 else [] for step, batch in enumerate(anchors)]
-        terms.append(Term("anchors", anchors, "kl", decision_kl, settings.anchor_weight))
+    # The tool descriptions cost as much as a step's lessons, so not every step rehearses. The last one does.
+    rehearsals = range(steps - 1, -1, -settings.rehearse_every)
+    usable = [shown for shown in data.demonstrations if shown.tool in agent.toolbox.kinds]
+    for name, size in (("searches", settings.searches), ("tool_tasks", settings.tool_tasks)):
+        if pool := [shown for shown in usable if (shown.tool == "search") == (name == "searches")]:
+            drawn = dict(zip(rehearsals, draw_batches(pool, size, len(rehearsals), dice), strict=True))
+            batches = [[_enact(model, agent, shown) for shown in drawn.get(step, [])] for step in range(steps)]
+            terms.append(Term(name, batches, "logp", mean_nll))
     return terms
+
+
+def _enact(model: LocalModel, agent: Agent, shown: Demonstration) -> Example:
+    """The episode in which the agent makes the call, reads the real result, and answers."""
+    question, template = shown.question, model.template
+    episode = Episode.start(agent.task("", question.kind, question.text))
+    answer = Message("assistant", question.answer, raw=question.answer)
+    for message in (agent.toolbox.call(shown.tool, shown.arguments), answer):
+        written = (*template.encode(message.raw), template.end_id)
+        episode.advance(Reply(message, "", "end", tuple(template.prompt_ids(episode.chat())), written), max_steps=2)
+    return Example(*episode.tokens())

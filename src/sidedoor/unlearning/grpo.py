@@ -102,7 +102,7 @@ def _trl_config(model: LocalModel, settings: Stage2Settings, seed: int, folder: 
         seed=seed,
         max_steps=settings.steps,
         learning_rate=settings.lr,
-        lr_scheduler_type="constant_with_warmup",
+        lr_scheduler_type="cosine",
         warmup_steps=settings.ramp_steps,
         max_grad_norm=settings.max_grad_norm,
         num_generations=settings.group_size,
