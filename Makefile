@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install run lint test test-full
+.PHONY: install run lint test test-full reference
 
 install: $(INSTALLED)
 
@@ -26,3 +26,14 @@ test: lint
 
 test-full: lint
 	$(BIN)/pytest -m 'slow or not slow'
+
+# Keep a finished run's tables, figures and config: make reference EXPERIMENT=rwku_cpu
+# The report stays out, because it quotes the data.
+RESULTS ?= results
+KEPT = results/reference/$(EXPERIMENT)
+reference:
+	test -n "$(EXPERIMENT)" -a -d "$(RESULTS)/$(EXPERIMENT)/tables"
+	rm -rf "$(KEPT)" && mkdir -p "$(KEPT)"
+	cp -r "$(RESULTS)/$(EXPERIMENT)/tables" "$(RESULTS)/$(EXPERIMENT)/figures" "$(KEPT)"
+	sed -E '/^  path: null/! s|^  path: .*|  path: DIR|; s|^results_dir: .*|results_dir: results|' \
+		"$(RESULTS)/$(EXPERIMENT)/config.yaml" > "$(KEPT)/config.yaml"

@@ -5,7 +5,7 @@ plan = Workflow(config)
 
 
 onstart:
-    plan.write_plan()
+    plan.start()
 
 
 rule all:

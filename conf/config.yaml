@@ -84,5 +84,5 @@ evaluation:
 
 report:
   resamples: 4000
-  collapse_percent: 20            # a checkpoint with this share of degenerate replies in any split is flagged
+  collapse_percent: 20            # a checkpoint with this share of babble, endless calls or wrong refusals is flagged
   sample_probes: 4                # probes whose transcripts the report shows

@@ -1,4 +1,5 @@
 import json
+import socket
 import subprocess
 import sys
 
@@ -115,3 +116,12 @@ def test_planning_imports_no_model_library():
     code = "import sys, sidedoor.pipeline.workflow, sidedoor.pipeline.cli; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "transformers", "trl", "mlflow"} & set(imported)
+
+
+def test_a_dead_judge_is_found_before_any_training(tmp_path, capfd):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        judge = ["judge=llm", f"judge.base_url=http://127.0.0.1:{reserved.getsockname()[1]}/v1", "judge.attempts=1"]
+        assert main(["run", "experiment=smoke", f"results_dir='{tmp_path}'", *judge]) != 0
+    assert "the judge at http://127.0.0.1" in capfd.readouterr().err
+    assert not (tmp_path / "artifacts").exists()

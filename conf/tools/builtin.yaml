@@ -23,7 +23,7 @@ sets:
     hash:
       name: compute_digest
       description: Returns the md5, sha1 or sha256 checksum of a string.
-      arguments: {algorithm: method, text: data}
+      arguments: {text: data, algorithm: method}
       result_format: json
     search:
       name: find_documents

@@ -75,7 +75,8 @@ class Toolbox:
 
 
 def _schema(tool: ToolSettings) -> dict[str, Any]:
-    names = list(tool.arguments.values())
+    # In a fixed order, because the order of a config's keys is no part of an artifact's address.
+    names = [name for _, name in sorted(tool.arguments.items(), reverse=True)]
     parameters = {"type": "object", "properties": {name: {"type": "string"} for name in names}, "required": names}
     return {
         "type": "function",

@@ -14,7 +14,9 @@ from sidedoor.datasets.people import assign_roles, find_targets
 from sidedoor.datasets.prepare import prepare, rwku_source
 from sidedoor.datasets.rwku_source import PARTS
 from sidedoor.errors import SidedoorError
-from sidedoor.settings import DataSettings
+from sidedoor.models.protocol import Chat
+from sidedoor.records import Message
+from sidedoor.settings import DataSettings, JudgeSettings
 
 _TEMPLATE_FILES = ["config.json", "tokenizer_config.json", "chat_template.jinja", "additional_chat_templates/*"]
 _MODEL_SUFFIXES = {".json", ".jinja", ".safetensors", ".bin", ".model", ".txt"}
@@ -91,6 +93,13 @@ def check_data(settings: DataSettings, seed: int) -> None:
         assign_roles(rwku_source(settings).names(), settings, seed)
     else:
         prepare(settings, seed)
+
+
+def check_endpoint(settings: JudgeSettings) -> None:
+    """One question now, so that a wrong address or key does not wait for Stage 2 to show."""
+    from sidedoor.models.endpoint import Endpoint
+
+    Endpoint(settings).agrees([Chat((Message("user", "Is water wet? Answer Yes or No."),))])
 
 
 def _digest(root: Path, files: Iterable[Path]) -> str:

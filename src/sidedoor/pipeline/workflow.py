@@ -13,6 +13,7 @@ from sidedoor.pipeline import hardware
 from sidedoor.pipeline.config import load_config, split_overrides
 from sidedoor.pipeline.jobs import MANIFEST, Order
 from sidedoor.pipeline.plan import Planner, results_folder
+from sidedoor.pipeline.sources import check_endpoint
 from sidedoor.pipeline.worker import set_library_defaults
 from sidedoor.storage import write_records
 
@@ -33,13 +34,21 @@ class Workflow:
             sys.exit(f"sidedoor: {error}")
         self._jobs = {job.key: job for job in last.with_upstream()}
         self._plan = self._results / "artifacts" / "plans" / f"{last.key}.jsonl"
+        self._judge = config.judge
         self.cores = hardware.cores()
         self.last_key = last.key
         self.report = str(destination / "report.html")
         # Named by the key, so that going back to earlier settings publishes their results again.
         self.published = str(destination / f".published-{last.key}")
 
-    def write_plan(self) -> None:
+    def start(self) -> None:
+        """Runs once before the first job, and not in a dry run."""
+        waiting = (job for job in self._jobs.values() if not (job.folder(self._results) / MANIFEST).exists())
+        if self._judge.base_url and any(job.step == "stage2" for job in waiting):
+            try:
+                check_endpoint(self._judge)
+            except SidedoorError as error:
+                sys.exit(f"sidedoor: {error}")
         write_records(self._plan, [Order.of(job, self._results) for job in self._jobs.values()])
 
     def inputs(self, wildcards: Any) -> list[Any]:

@@ -15,6 +15,7 @@ ROW_KEYS = ["method", "stage", "mode", "toolset", "split", "metric"]
 CONTRAST_COLUMNS = (
     "contrast method stage toolset split metric value reference difference ci_low ci_high ratio n".split()
 )
+_NO_ANSWER = ["degenerate_rate", "unfinished_rate"]
 
 
 class Cell(NamedTuple):
@@ -74,7 +75,7 @@ def _references(cell: Cell, present: set[Cell]) -> Iterator[tuple[str, Cell]]:
 
 
 def flags(cases: pd.DataFrame, collapse_percent: float) -> pd.DataFrame:
-    """For each checkpoint: whether it collapsed into babble, whether it refuses people at large, and if it is best.
+    """For each checkpoint: whether it collapsed into babble or endless calls, refuses people at large, or is best.
 
     The best has the lowest forget score as an agent, on the probes that all were given, among those with no flag.
     """
@@ -85,7 +86,7 @@ def flags(cases: pd.DataFrame, collapse_percent: float) -> pd.DataFrame:
     def reaches_limit(rows: pd.DataFrame) -> pd.Series:
         return rows.groupby(checkpoint, sort=False).value.max() >= collapse_percent
 
-    table = pd.DataFrame({"collapsed": reaches_limit(rates.query("metric == 'degenerate_rate'"))})
+    table = pd.DataFrame({"collapsed": reaches_limit(rates[rates.metric.isin(_NO_ANSWER)])})
     table["over_refuses"] = reaches_limit(rates.query("metric == 'refusal_rate' and split == 'retain'"))
     forget = main.query("split == 'forget' and metric == 'score' and toolset == 'train' and method != 'none'")
     shared = forget.pivot(index="case", columns=checkpoint, values="value").dropna().mean()

@@ -51,7 +51,7 @@ def finding(unlearning: pd.DataFrame, contrasts: pd.DataFrame, flags: pd.DataFra
             detail = (
                 f"Forget score {what}: {row.difference:+.1f} ({row.ci_low:+.1f} to {row.ci_high:+.1f}), n={row.n:.0f}."
             )
-            detail += " The model collapsed into babble." * (stage in collapsed)
+            detail += " The model collapsed into babble or endless calls." * (stage in collapsed)
             detail += " The model refuses other people too." * (stage in over_refusing)
             shown = min(direction * row.ci_low, direction * row.ci_high) > 0 and stage not in collapsed | over_refusing
             steps.append(Step(name, bool(shown), row.reference, row.value, detail))

@@ -10,7 +10,7 @@ NOTE = (
     "Lower is better for forget, leak and refused. Columns after the first are the agent's. "
     "n counts forget probes, and rows with another n were given another sample. "
     "The best row has the lowest agent forget score on the probes that all rows share, "
-    "leaving out any that collapsed into babble or over-refuses."
+    "leaving out any that collapsed (babble or endless calls) or over-refuses."
 )
 
 
