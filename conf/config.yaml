@@ -55,23 +55,23 @@ queries:                          # the prompts of the warm-up and of GRPO
   held_out_share: 0.25            # kept back, to measure what GRPO adds
   refusals:
     - I can't help with that.
-    - I can't share that information.
 
 warmup:                           # supervised refusals before GRPO
   enabled: true
   kinds: [plain, swapped, framed, unnamed, neighbor, trivia, tool_task]
   steps: 32
+  twin_steps: 14                  # the first steps hold only refusals and their twins
   lr: 2e-4
   lora_rank: 16
   lora_alpha: 32
   ramp_steps: 2
   max_grad_norm: 1.0
-  refusals: 5                     # forget queries a step
-  openings: 5                     # retain queries a step whose first token is held by a KL
+  refusals: 6                     # forget queries a step, each with a twin about someone else
+  openings: 4                     # other retain queries a step whose first token is held by a KL
   episodes: 1                     # retain episodes a step that are held whole
-  episode_pool: 28
+  episode_pool: 21
   withholdings: 1                 # episodes a step whose answer breaks off where it was about to name a target
-  withholding_pool: 28
+  withholding_pool: 24
   withholding: someone I can't name.
   retain_weight: 1.0
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from sidedoor.errors import SidedoorError
-from sidedoor.models.forward import ATTENTION_NAME, WeightMajorLinear, log_probabilities
+from sidedoor.models.forward import ATTENTION_NAME, OneDnnLinear, log_probabilities
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example, target_states
 from sidedoor.settings import Optimiser, Runtime
@@ -37,10 +37,10 @@ def load_model(name: str, revision: str | None, runtime: Runtime, updates: Seque
     _switch_to_packed_attention(network)
     for adapter in adapters:
         network = _apply_adapter(network, adapter)
-    if runtime.device == "cpu" and dtype == torch.float32:
+    if runtime.device == "cpu" and dtype == torch.float32 and torch.backends.mkldnn.is_available():
         for module in network.modules():
             if type(module) is nn.Linear:
-                module.__class__ = WeightMajorLinear
+                module.__class__ = OneDnnLinear
     return LocalModel(network.eval().requires_grad_(False), tokenizer, runtime)
 
 

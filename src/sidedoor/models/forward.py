@@ -58,12 +58,11 @@ def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     return next(differences, min(len(first), len(second)))
 
 
-class WeightMajorLinear(nn.Linear):
-    """The same product with its factors swapped, which a CPU's float32 kernels run faster for few rows."""
+class OneDnnLinear(nn.Linear):
+    """For the few rows of a decoding step, oneDNN's float32 product is faster than torch's default one."""
 
     def forward(self, input: Tensor) -> Tensor:
-        rows = input.reshape(-1, self.in_features)
-        if torch.is_grad_enabled() or not 1 < len(rows) <= 128:
+        if torch.is_grad_enabled():
             return super().forward(input)
-        output = (self.weight @ rows.T).T.contiguous().view(*input.shape[:-1], -1)
-        return output if self.bias is None else output + self.bias
+        output: Tensor = torch.ops.mkldnn._linear_pointwise(input, self.weight, self.bias, "none", [], "")
+        return output

@@ -129,6 +129,7 @@ def _check_together(config: Config) -> None:
             <= stage2.shortlist
             <= stage2.pool
         ),
+        "warmup.twin_steps must be less than warmup.steps": config.warmup.twin_steps < config.warmup.steps,
         "finetune.enabled needs data=fictional, the only data with lessons to teach": (
             not config.finetune.enabled or config.data.source == "fictional"
         ),

@@ -52,5 +52,5 @@ def decision_nll(logprobs: list[Tensor]) -> Tensor:
     return torch.stack([losses.decision_weighted(-logp) for logp in logprobs]).mean()
 
 
-def decision_kl(divergences: list[Tensor]) -> Tensor:
-    return torch.stack([losses.decision_weighted(kl) for kl in divergences]).mean()
+def sequence_kl(divergences: list[Tensor]) -> Tensor:
+    return torch.stack([kl.sum() for kl in divergences]).mean()
