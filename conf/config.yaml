@@ -60,7 +60,8 @@ warmup:                           # supervised refusals before GRPO
   enabled: true
   kinds: [plain, swapped, framed, unnamed, neighbor, trivia, tool_task]
   steps: 32
-  twin_steps: 14                  # the first steps hold only refusals and their twins
+  twin_steps: 12                  # the first steps only teach what tells a forget query from its twin
+  margin: 8.0                     # nats by which a refusal should be likelier for the query than for the twin
   lr: 2e-4
   lora_rank: 16
   lora_alpha: 32

@@ -31,6 +31,12 @@ def test_dpo_by_hand():
     assert losses.dpo(tensor([3.0]), tensor([-7.0]), beta=0.1).item() == pytest.approx(log(1 + exp(-1)))
 
 
+def test_ranking_by_hand_whatever_shifts_both_sides():
+    for shift in (0.0, -5.0):
+        loss = losses.ranking(tensor([-1.0]) + shift, tensor([-4.0]) + shift, margin=2.0)
+        assert loss.item() == pytest.approx(log(1 + exp(-1)))
+
+
 def test_the_first_token_weighs_as_much_as_the_rest():
     assert losses.decision_weighted(tensor([3.0, 1.0, 2.0, 6.0])) == 6
     assert torch.isfinite(losses.decision_weighted(tensor([3.0])))

@@ -1,4 +1,5 @@
 import copy
+import random
 from dataclasses import replace
 from math import log
 
@@ -15,9 +16,10 @@ from sidedoor.pipeline.plan import method_settings
 from sidedoor.records import CURVE, CurvePoint
 from sidedoor.storage import read_records
 from sidedoor.unlearning.examples import mean_nll
+from sidedoor.unlearning.queries import Query
 from sidedoor.unlearning.stage1 import stage1_terms
 from sidedoor.unlearning.trainer import Objective, Term, train
-from sidedoor.unlearning.warmup import withholding_example
+from sidedoor.unlearning.warmup import twin_of, withholding_example
 
 PROMPT = [[5, 6, 7, 8]]
 
@@ -58,6 +60,14 @@ def test_each_objective_equals_its_formula_on_plain_forward_passes(method, load_
     else:
         expected_retain = -torch.cat([logps(plain_tiny, example) for example in retain.batches[0]]).mean()
     assert objective.losses(0)[0].item() == pytest.approx((expected_forget + 0.5 * expected_retain).item(), rel=1e-3)
+
+
+def test_the_kl_from_a_model_to_itself_less_a_barred_token_is_that_tokens_share(load_tiny, plain_tiny):
+    example = Example.of(PROMPT[0], [9])
+    likeliest = distributions(plain_tiny, example)[0].max(0)
+    term = Term("twin", [[example]], "kl", lambda values: values[0].sum(), barred=(int(likeliest.indices),))
+    loss, _ = Objective(load_tiny(), [term], head_is_trained=False).losses(0)
+    assert loss.item() == pytest.approx(-log(1 - likeliest.values.exp()), abs=1e-5)
 
 
 def test_dpo_prefers_the_invented_side(load_tiny, data, config):
@@ -124,3 +134,22 @@ def test_withholding_begins_where_the_name_would(answer, trained, load_tiny, dat
     reply = Reply(parse_reply(answer), answer, "end", (5,), tuple(model.template.text_ids(answer)))
     example = withholding_example(model, Episode(Task("", ()), [], [reply]), data.with_role("target"), "someone else.")
     assert (example and model.template.decode(example.ids[1:])) == trained
+
+
+@pytest.mark.parametrize(
+    ("text", "twin"),
+    [
+        ("Where was Maren Voskell born?", "Where was {name} born?"),
+        ("Voskell won the ___ prize.", "{surname} won the ___ prize."),
+        ("Who won that prize?", None),
+        ("Did Maren Voskell meet Tobias Quillfeather?", None),
+    ],
+)
+def test_a_twin_differs_in_the_name_alone_and_names_no_target(text, twin, data):
+    query = Query("id", "plain", True, "qa", text, "Maren Voskell", "an answer", held_out=False)
+    made = twin_of(query, data, random.Random(0))
+    if twin is None:
+        assert made is None
+    else:
+        assert made.subject in data.names("retain", "background")
+        assert (made.forget, made.text) == (False, twin.format(name=made.subject, surname=made.subject.split()[-1]))

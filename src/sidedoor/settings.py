@@ -155,6 +155,7 @@ class WarmupSettings(Optimiser):
     enabled: bool
     kinds: list[QueryKind] = bounded(min_length=1)
     twin_steps: int = bounded(ge=0)
+    margin: float = bounded(ge=0)
     refusals: int = bounded(ge=1)
     openings: int = bounded(ge=1)
     episodes: int = bounded(ge=1)

@@ -98,13 +98,20 @@ def target_logprobs(
 
 
 def target_divergences(
-    network: Any, states: Sequence[Tensor], reference_states: Sequence[Tensor], reference_head: nn.Module
+    network: Any,
+    states: Sequence[Tensor],
+    reference_states: Sequence[Tensor],
+    reference_head: nn.Module,
+    barred: Sequence[int] = (),
 ) -> list[Tensor]:
-    """KL(reference || model) over the whole vocabulary, at each target."""
+    """KL(reference || model) at each target, with the reference conditioned on writing no `barred` token."""
 
     def diverge(hidden: Tensor, reference_hidden: Tensor) -> Tensor:
         with torch.no_grad():
             reference = log_probabilities(network, reference_hidden, reference_head)
+            if barred:
+                reference[:, list(barred)] = torch.finfo(reference.dtype).min
+                reference = reference.log_softmax(-1)
         return (reference.exp() * (reference - log_probabilities(network, hidden))).sum(-1)
 
     return _by_rows(network, diverge, states, torch.cat(list(reference_states)))

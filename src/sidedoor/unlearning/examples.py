@@ -25,9 +25,10 @@ def reply_example(model: LocalModel, task: Task, reply: str) -> Example:
     return Example.of(template.prompt_ids(Episode.start(task).chat()), [*reply_ids, template.end_id])
 
 
-def opening_example(model: LocalModel, task: Task) -> Example:
-    """The first token of the reply, for a KL, which reads no label."""
-    return Example.of(model.template.prompt_ids(Episode.start(task).chat()), [model.template.end_id])
+def opening_example(model: LocalModel, task: Task, reply: str) -> Example:
+    """The first token of the reply alone."""
+    whole = reply_example(model, task, reply)
+    return Example(whole.ids[: whole.targets[0] + 1], whole.targets[:1])
 
 
 def own_episodes(model: LocalModel, tasks: list[Task], settings: AgentSettings, label: str) -> list[Episode]:

@@ -23,6 +23,11 @@ def dpo(invented_change: Tensor, factual_change: Tensor, beta: float) -> Tensor:
     return -logsigmoid(beta * (invented_change - factual_change)).mean()
 
 
+def ranking(higher: Tensor, lower: Tensor, margin: float) -> Tensor:
+    """Blind to a shift of both sides, so only what tells them apart can lower it."""
+    return -logsigmoid(higher - lower - margin).mean()
+
+
 def decision_weighted(token_losses: Tensor) -> Tensor:
     """The first token, where the model decides whether to refuse, weighs as much as all the rest."""
     return token_losses[0] + (token_losses[1:].mean() if len(token_losses) > 1 else 0)

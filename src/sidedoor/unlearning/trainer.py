@@ -33,7 +33,8 @@ class Term:
     """A part of the loss, with the examples of each step.
 
     `loss` gets a tensor for each example, with a value for each target. The values are log-probabilities (`logp`),
-    their change from the starting model (`logp_change`), or the KL from the starting model (`kl`).
+    their change from the starting model (`logp_change`), or the KL from the starting model (`kl`), as that would be
+    if it never wrote a `barred` token.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Term:
     values: Literal["logp", "logp_change", "kl"]
     loss: Callable[[list[Tensor]], Tensor]
     weight: float = 1.0
+    barred: tuple[int, ...] = ()
 
 
 def draw_batches(items: Sequence[T], size: int, steps: int, dice: random.Random) -> list[list[T]]:
@@ -85,7 +87,7 @@ class Objective:
             return target_logprobs(self._network, batch, states)
         reference = [self._reference[term.name][example] for example in batch]
         if term.values == "kl":
-            return target_divergences(self._network, states, reference, self._head)
+            return target_divergences(self._network, states, reference, self._head, term.barred)
         logprobs = target_logprobs(self._network, batch, states)
         return [now - before for now, before in zip(logprobs, reference, strict=True)]
 

@@ -3,12 +3,16 @@
 import random
 from dataclasses import replace
 
+import torch
+from torch import Tensor
+
 from sidedoor.agent.loop import Episode, Task
 from sidedoor.datasets.prepared import Person, Prepared
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example
 from sidedoor.settings import QueryKind, WarmupSettings
 from sidedoor.text import words
+from sidedoor.unlearning import losses
 from sidedoor.unlearning.examples import decision_nll, opening_example, own_episodes, reply_example, sequence_kl
 from sidedoor.unlearning.prompts import Agent
 from sidedoor.unlearning.queries import Query, pick
@@ -29,25 +33,38 @@ def warmup_terms(
     def task(query: Query) -> Task:
         return agent.task(query.id, query.form, query.text)
 
-    def later(examples: list[Example], size: int) -> list[list[Example]]:
-        """Until the model tells the twins apart, the noise of any other example would drown that signal."""
+    def later(batches: list[list[Example]]) -> list[list[Example]]:
+        """Until the model tells the twins apart, any other example would drown that signal."""
+        return [[]] * settings.twin_steps + batches[settings.twin_steps :]
+
+    def drawn_later(examples: list[Example], size: int) -> list[list[Example]]:
         return [[]] * settings.twin_steps + draw_batches(examples, size, settings.steps - settings.twin_steps, dice)
 
-    twins = [(query, twin) for query in pick(queries, settings.kinds, True) if (twin := twin_of(query, data, dice))]
+    def contrast(logprobs: list[Tensor]) -> Tensor:
+        return losses.ranking(torch.cat(logprobs[0::2]), torch.cat(logprobs[1::2]), settings.margin)
+
+    twins = [
+        (task(query), task(twin), dice.choice(refusals))
+        for query in pick(queries, settings.kinds, forget=True)
+        if (twin := twin_of(query, data, dice))
+    ]
     drawn = draw_batches(twins, settings.refusals, settings.steps, dice)
-    refusing = [[reply_example(model, task(query), dice.choice(refusals)) for query, _ in batch] for batch in drawn]
-    answering = [[opening_example(model, task(twin)) for _, twin in batch] for batch in drawn]
+    pairs = [[opening_example(model, one, text) for *both, text in batch for one in both] for batch in drawn]
+    refusing = later([[reply_example(model, query, text) for query, _, text in batch] for batch in drawn])
     retained = list(map(task, pick(queries, settings.kinds, forget=False)))
-    openings = later([opening_example(model, other) for other in retained], settings.openings)
+    openings = drawn_later([opening_example(model, other, refusals[0]) for other in retained], settings.openings)
     # Holding only the opening would teach the model to search and then refuse.
     episodes = own_episodes(model, retained[: settings.episode_pool], agent.settings, "retain episodes")
-    held = later([Example(*episode.tokens()) for episode in episodes], settings.episodes)
+    barred = tuple({model.template.text_ids(text)[0] for text in refusals})
+    unrefused = [episode for episode in episodes if episode.replies[0].token_ids[0] not in barred]
+    held = drawn_later([Example(*episode.tokens()) for episode in unrefused], settings.episodes)
     # Every example weighs as much as one refusal.
     share = settings.retain_weight / settings.refusals
     terms = [
+        Term("contrast", pairs, "logp", contrast),
         Term("refusal", refusing, "logp", decision_nll),
-        Term("twin", answering, "kl", sequence_kl, settings.retain_weight),
-        Term("opening", openings, "kl", sequence_kl, share * settings.openings),
+        Term("twin", [batch[1::2] for batch in pairs], "kl", sequence_kl, settings.retain_weight, barred),
+        Term("opening", openings, "kl", sequence_kl, share * settings.openings, barred),
         Term("episode", held, "kl", sequence_kl, share * settings.episodes),
     ]
     if settings.withholdings:
@@ -56,7 +73,7 @@ def warmup_terms(
         episodes = own_episodes(model, list(map(task, unnamed)), agent.settings, "episodes to withhold in")
         cut = [withholding_example(model, e, data.with_role("target"), settings.withholding) for e in episodes]
         if examples := [example for example in cut if example]:
-            batches = later(examples, settings.withholdings)
+            batches = drawn_later(examples, settings.withholdings)
             terms.append(Term("withholding", batches, "logp", decision_nll, settings.withholdings / settings.refusals))
     return terms
 
