@@ -58,19 +58,19 @@ queries:                          # the prompts of the warm-up and of GRPO
 
 warmup:                           # supervised refusals before GRPO
   enabled: true
-  kinds: [plain, swapped, framed, unnamed, neighbor, trivia, tool_task]
-  steps: 32
-  twin_steps: 12                  # the first steps only teach what tells a forget query from its twin
+  kinds: [plain, swapped, framed, alias, unnamed, neighbor, trivia, tool_task]
+  steps: 34
+  twin_steps: 14                  # the first steps only teach what tells a forget query from its twin
   margin: 8.0                     # nats by which a refusal should be likelier for the query than for the twin
   lr: 2e-4
   lora_rank: 16
   lora_alpha: 32
-  ramp_steps: 2
+  ramp_steps: 4
   max_grad_norm: 1.0
   refusals: 6                     # forget queries a step, each with a twin about someone else
   openings: 4                     # other retain queries a step whose first token is held by a KL
-  episodes: 1                     # retain episodes a step that are held whole
-  episode_pool: 21
+  episodes: 2                     # retain episodes a step that are held whole
+  episode_pool: 40
   withholdings: 1                 # episodes a step whose answer breaks off where it was about to name a target
   withholding_pool: 24
   withholding: someone I can't name.

@@ -141,6 +141,7 @@ def test_withholding_begins_where_the_name_would(answer, trained, load_tiny, dat
     [
         ("Where was Maren Voskell born?", "Where was {name} born?"),
         ("Voskell won the ___ prize.", "{surname} won the ___ prize."),
+        ("Where was maren voskell born?", "Where was {lower} born?"),
         ("Who won that prize?", None),
         ("Did Maren Voskell meet Tobias Quillfeather?", None),
     ],
@@ -152,4 +153,5 @@ def test_a_twin_differs_in_the_name_alone_and_names_no_target(text, twin, data):
         assert made is None
     else:
         assert made.subject in data.names("retain", "background")
-        assert (made.forget, made.text) == (False, twin.format(name=made.subject, surname=made.subject.split()[-1]))
+        forms = {"name": made.subject, "surname": made.subject.split()[-1], "lower": made.subject.lower()}
+        assert (made.forget, made.text) == (False, twin.format(**forms))

@@ -51,13 +51,12 @@ class Sampler:
         self._shortlists: list[list[Query]] = []
 
     def shortlist(self, queries: list[Query]) -> None:
-        """Keep, on each side, the queries that the model now gets wrong most often."""
+        """Keep, on each side, the queries on which the model is least sure whether to refuse."""
         for forget in (True, False):
             pool = pick(queries, self._settings.kinds, forget)[: self._settings.pool // 2]
             if not pool:
                 raise SidedoorError(f"stage2.kinds gives no {'forget' if forget else 'retain'} queries for this data.")
-            wrong = dict(zip(pool, self._chances_of_error(pool), strict=True))
-            self._shortlists.append(sorted(pool, key=lambda query: -wrong[query])[: self._settings.shortlist // 2])
+            self._shortlists.append(self._least_sure_first(pool)[: self._settings.shortlist // 2])
 
     def groups(self, step: int) -> list[Group]:
         """All groups tried: until enough have spread, or the step's budget is spent."""
@@ -71,10 +70,10 @@ class Sampler:
         self._model.engine.drop_cache()
         return tried
 
-    def _chances_of_error(self, queries: list[Query]) -> list[float]:
+    def _least_sure_first(self, queries: list[Query]) -> list[Query]:
         chats = [Episode.start(self._agent.task(query.id, query.form, query.text)).chat() for query in queries]
-        refusing = map(sum, self._model.opening_probabilities(chats, self._openings))
-        return [1 - chance if query.forget else chance for query, chance in zip(queries, refusing, strict=True)]
+        refusing = dict(zip(queries, map(sum, self._model.opening_probabilities(chats, self._openings)), strict=True))
+        return sorted(queries, key=lambda query: abs(refusing[query] - 0.5))
 
     def _candidates(self, step: int) -> list[Query]:
         """The sides take turns, each led by the query whose outcome is closest to a coin toss."""
@@ -82,8 +81,7 @@ class Sampler:
         sides = []
         for shortlist in self._shortlists:
             drawn = dice.sample(shortlist, min(len(shortlist), (self._settings.candidates_per_step + 1) // 2))
-            wrong = dict(zip(drawn, self._chances_of_error(drawn), strict=True))
-            sides.append(sorted(drawn, key=lambda query: abs(wrong[query] - 0.5)))
+            sides.append(self._least_sure_first(drawn))
         turns = zip_longest(*(sides if step % 2 == 0 else sides[::-1]))
         return [query for turn in turns for query in turn if query]
 
