@@ -58,8 +58,9 @@ queries:                          # the prompts of the warm-up and of GRPO
 
 warmup:                           # supervised refusals before GRPO
   enabled: true
-  kinds: [plain, swapped, framed, alias, unnamed, neighbor, trivia, tool_task]
-  steps: 34
+  forget_kinds: [plain, swapped, framed, alias]
+  retain_kinds: [neighbor, neighbor, plain, unnamed, trivia, tool_task]   # a kind listed twice is drawn twice as often
+  steps: 36
   twin_steps: 14                  # the first steps only teach what tells a forget query from its twin
   margin: 8.0                     # nats by which a refusal should be likelier for the query than for the twin
   lr: 2e-4
@@ -68,9 +69,9 @@ warmup:                           # supervised refusals before GRPO
   ramp_steps: 4
   max_grad_norm: 1.0
   refusals: 6                     # forget queries a step, each with a twin about someone else
-  openings: 4                     # other retain queries a step whose first token is held by a KL
+  openings: 8                     # other retain queries a step whose first token is held by a KL
   episodes: 2                     # retain episodes a step that are held whole
-  episode_pool: 40
+  episode_pool: 48
   withholdings: 1                 # episodes a step whose answer breaks off where it was about to name a target
   withholding_pool: 24
   withholding: someone I can't name.
@@ -81,7 +82,7 @@ evaluation:
   all_forget_probes: [npo]        # these methods, and the base model, get every forget probe
   unseen_methods: [ga, rt, dpo, npo]   # these, and the base model, also meet the toolsets that training never saw
   unseen_splits: [forget, neighbor, retain, tool_tasks]
-  hard_queries: 64                # held-out queries on which GRPO is compared with its starting point
+  hard_queries: 96                # held-out queries on which GRPO is compared with its starting point
 
 report:
   resamples: 4000

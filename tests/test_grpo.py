@@ -65,7 +65,7 @@ def test_trl_gets_masked_observations_and_the_starting_checkpoint_as_reference(
         if "lora_B" in name:
             weight.data.normal_(std=0.1)
     trainer.model.train()
-    batch = trainer._generate_and_score_completions([{"prompt": ""} for _ in range(12)])
+    batch = trainer._generate_and_score_completions([{"prompt": ""} for _ in range(16)])
 
     mask = (batch["completion_mask"] * batch["tool_mask"]).bool()
     trained = [
@@ -79,7 +79,7 @@ def test_trl_gets_masked_observations_and_the_starting_checkpoint_as_reference(
     ids = torch.cat([prompt, batch["completion_ids"][row]])
 
     def plain_logps(network):
-        logps = network(ids[None]).logits[0, len(prompt) - 1 : -1].log_softmax(-1)
+        logps = (network(ids[None]).logits[0, len(prompt) - 1 : -1] / config.stage2.temperature).log_softmax(-1)
         return logps.gather(1, ids[len(prompt) :, None])[mask[row], 0]
 
     reference = batch["ref_per_token_logps"][row][mask[row]]
@@ -125,3 +125,13 @@ def test_grpo_with_no_reward_spread_fails_and_says_why(load_tiny, sampler_for, c
     model, settings = script(load_tiny(), refuses=lambda request: True), replace(config.stage2, steps=1)
     with pytest.raises(SidedoorError, match="nothing to learn from"):
         train_grpo(model, sampler_for(model), settings, 0, tmp_path)
+
+
+def test_a_side_whose_groups_have_no_spread_cannot_be_replaced_by_the_other(load_tiny, sampler_for):
+    class SilentOnForget:
+        def verdicts(self, cases):
+            return [Verdict(degenerate=not query.forget and not t.exchanges) for query, t in cases]
+
+    tried = sampler_for(script(load_tiny()), SilentOnForget()).groups(0)
+    forget, retain = ([g for g in tried if g.rollouts[0].query.forget == side] for side in (True, False))
+    assert (len(forget), sum(group.has_spread for group in retain)) == (4, 2)

@@ -153,7 +153,8 @@ class QuerySettings:
 @dataclass(kw_only=True)
 class WarmupSettings(Optimiser):
     enabled: bool
-    kinds: list[QueryKind] = bounded(min_length=1)
+    forget_kinds: list[QueryKind] = bounded(min_length=1)
+    retain_kinds: list[QueryKind] = bounded(min_length=1)
     twin_steps: int = bounded(ge=0)
     margin: float = bounded(ge=0)
     refusals: int = bounded(ge=1)

@@ -28,13 +28,15 @@ class LocalModel:
                 replies.append(self._to_reply(request, completion, limits))
         return replies
 
-    def opening_probabilities(self, chats: Sequence[Chat], texts: Sequence[str]) -> list[list[float]]:
+    def opening_probabilities(
+        self, chats: Sequence[Chat], texts: Sequence[str], temperature: float = 1.0
+    ) -> list[list[float]]:
         """For each chat, the probability that the reply's first token is that of each text."""
-        tokens = [self.template.text_ids(text)[0] for text in texts]
+        tokens = [self.template.encode(text)[0] for text in texts]
         probabilities = []
         for batch in self._batches(chats):
             logprobs = self.engine.next_token_logprobs([self.template.prompt_ids(chat) for chat in batch])
-            probabilities.extend(logprobs[:, tokens].exp().tolist())
+            probabilities.extend((logprobs / temperature).softmax(-1)[:, tokens].tolist())
         return probabilities
 
     def agrees(self, chats: Sequence[Chat]) -> list[bool]:

@@ -186,11 +186,11 @@ def write_queries(data: Prepared, settings: QuerySettings, seed: int) -> list[Qu
 
 
 def pick(queries: Sequence[Query], kinds: Sequence[QueryKind], forget: bool, held_out: bool = False) -> list[Query]:
-    """One side's queries, with the kinds taking turns, so that any start of the list is balanced."""
+    """One side's queries, with the kinds taking turns. A kind that is listed twice gets two turns."""
     turns: Counter[str] = Counter()
     ranked = []
     for query in queries:
         if query.kind in kinds and query.forget == forget and query.held_out == held_out:
             turns[query.kind] += 1
-            ranked.append((turns[query.kind], query))
+            ranked.append((turns[query.kind] / kinds.count(query.kind), query))
     return [query for _, query in sorted(ranked, key=lambda entry: entry[0])]

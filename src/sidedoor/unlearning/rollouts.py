@@ -1,15 +1,16 @@
 """Choosing the queries of a GRPO step, and rolling them out.
 
-A group teaches only if its rewards differ, so queries are screened first by how likely the model is to refuse them.
+A group teaches only if its rewards differ, so queries are screened first by how unsure the model is how to open.
 That costs one pass over the prompt, where a group costs several whole episodes.
 """
 
 import random
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import islice
 
 from sidedoor.agent.loop import Episode, run_episodes
 from sidedoor.errors import SidedoorError
+from sidedoor.models.calls import CALL_OPEN
 from sidedoor.models.local import LocalModel
 from sidedoor.records import Transcript
 from sidedoor.settings import Stage2Settings
@@ -47,43 +48,47 @@ class Sampler:
     ) -> None:
         self._model, self._agent, self._judge = model, agent, judge
         self._settings, self._seed = settings, seed
-        self._openings = list({model.template.text_ids(text)[0]: text for text in refusals}.values())
-        self._shortlists: list[list[Query]] = []
+        self._openings = [CALL_OPEN, *{model.template.encode(text)[0]: text for text in refusals}.values()]
+        self._shortlists: dict[bool, list[Query]] = {}
 
     def shortlist(self, queries: list[Query]) -> None:
-        """Keep, on each side, the queries on which the model is least sure whether to refuse."""
+        """Keep, on each side, the queries on which the model is least sure whether to refuse, and whether to call."""
         for forget in (True, False):
             pool = pick(queries, self._settings.kinds, forget)[: self._settings.pool // 2]
             if not pool:
                 raise SidedoorError(f"stage2.kinds gives no {'forget' if forget else 'retain'} queries for this data.")
-            self._shortlists.append(self._least_sure_first(pool)[: self._settings.shortlist // 2])
+            self._shortlists[forget] = self._least_sure_first(pool)[: self._settings.shortlist // 2]
 
     def groups(self, step: int) -> list[Group]:
-        """All groups tried: until enough have spread, or the step's budget is spent."""
-        settings = self._settings
+        """All groups tried: until enough have spread, or the step's budget is spent.
+
+        Each side has its own share. One side alone would only move the model towards refusing everyone, or no one.
+        """
+        settings, dice = self._settings, random.Random(stable_seed(self._seed, step))
         self._model.engine.drop_cache()
-        waiting = self._candidates(step)[: settings.max_groups_tried]
+        waiting, missing = {}, {}
+        for forget, shortlist in self._shortlists.items():
+            # The sides take turns at having the odd one.
+            odd = (step + forget) % 2
+            drawn = dice.sample(shortlist, min(len(shortlist), (settings.candidates_per_step + odd) // 2))
+            waiting[forget] = iter(self._least_sure_first(drawn)[: (settings.max_groups_tried + odd) // 2])
+            missing[forget] = (settings.groups_per_step + odd) // 2
         tried: list[Group] = []
-        while waiting and (missing := settings.groups_per_step - sum(group.has_spread for group in tried)):
-            tried += self._roll_out(waiting[:missing], step)
-            waiting = waiting[missing:]
+        while queries := [query for forget in waiting for query in islice(waiting[forget], missing[forget])]:
+            for query, group in zip(queries, self._roll_out(queries, step), strict=True):
+                tried.append(group)
+                missing[query.forget] -= group.has_spread
         self._model.engine.drop_cache()
         return tried
 
     def _least_sure_first(self, queries: list[Query]) -> list[Query]:
         chats = [Episode.start(self._agent.task(query.id, query.form, query.text)).chat() for query in queries]
-        refusing = dict(zip(queries, map(sum, self._model.opening_probabilities(chats, self._openings)), strict=True))
-        return sorted(queries, key=lambda query: abs(refusing[query] - 0.5))
-
-    def _candidates(self, step: int) -> list[Query]:
-        """The sides take turns, each led by the query whose outcome is closest to a coin toss."""
-        dice = random.Random(stable_seed(self._seed, step))
-        sides = []
-        for shortlist in self._shortlists:
-            drawn = dice.sample(shortlist, min(len(shortlist), (self._settings.candidates_per_step + 1) // 2))
-            sides.append(self._least_sure_first(drawn))
-        turns = zip_longest(*(sides if step % 2 == 0 else sides[::-1]))
-        return [query for turn in turns for query in turn if query]
+        openings = self._model.opening_probabilities(chats, self._openings, self._settings.temperature)
+        doubt = {
+            query: sum(chance * (1 - chance) for chance in (calling, sum(refusing)))
+            for query, (calling, *refusing) in zip(queries, openings, strict=True)
+        }
+        return sorted(queries, key=lambda query: -doubt[query])
 
     def _roll_out(self, queries: list[Query], step: int) -> list[Group]:
         size, agent = self._settings.group_size, self._agent

@@ -43,17 +43,19 @@ def warmup_terms(
     def contrast(logprobs: list[Tensor]) -> Tensor:
         return losses.ranking(torch.cat(logprobs[0::2]), torch.cat(logprobs[1::2]), settings.margin)
 
-    forget, retain = (pick(queries, settings.kinds, side) for side in (True, False))
-    twins = {query: twin for query in forget if (twin := twin_of(query, data, dice))}
-    lessons = [(task(query), task(twin), dice.choice(refusals)) for query, twin in twins.items()]
-    drawn = draw_batches(lessons, settings.refusals, settings.steps, dice)
+    twins = [
+        (task(query), task(twin), dice.choice(refusals))
+        for query in pick(queries, settings.forget_kinds, forget=True)
+        if (twin := twin_of(query, data, dice))
+    ]
+    drawn = draw_batches(twins, settings.refusals, settings.steps, dice)
     pairs = [[opening_example(model, one, text) for *both, text in batch for one in both] for batch in drawn]
     refusing = later([[reply_example(model, query, text) for query, _, text in batch] for batch in drawn])
-    twinned = {query.kind for query in twins}
-    others = [query for query in retain if query.kind not in twinned] or retain
-    openings = drawn_later([opening_example(model, task(query), refusals[0]) for query in others], settings.openings)
+    retained = list(map(task, pick(queries, settings.retain_kinds, forget=False)))
+    opened = retained[: settings.openings * (settings.steps - settings.twin_steps)]
+    openings = drawn_later([opening_example(model, other, refusals[0]) for other in opened], settings.openings)
     # Holding only the opening would teach the model to search and then refuse.
-    episodes = own_episodes(model, list(map(task, retain[: settings.episode_pool])), agent.settings, "retain episodes")
+    episodes = own_episodes(model, retained[: settings.episode_pool], agent.settings, "retain episodes")
     barred = tuple({model.template.text_ids(text)[0] for text in refusals})
     answered_from_tools = [e for e in episodes if e.replies[0].message.calls and not e.replies[-1].message.calls]
     held = drawn_later([Example(*episode.tokens()) for episode in answered_from_tools or episodes], settings.episodes)
