@@ -8,3 +8,17 @@ agent:
   examples: []        # fine-tuning teaches the form of an answer
 method:
   npo: {steps: 10, lr: 2e-4}
+warmup:
+  forget_kinds: [plain, swapped, framed]      # a surname alone could mean a target's sibling
+  retain_kinds: [namesake, namesake, plain, trivia, tool_task]
+  steps: 28
+  twin_steps: 12
+  openings: 6
+  episodes: 1
+  episode_pool: 16
+  withholdings: 0
+stage2: {steps: 4, pool: 96, shortlist: 32, candidates_per_step: 16, max_groups_tried: 6}
+evaluation:
+  sample: {tool_tasks: 16}
+  unseen_splits: [forget]
+  hard_queries: 32
