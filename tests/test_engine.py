@@ -121,3 +121,17 @@ def test_packed_log_probabilities_and_gradients_equal_plain_ones(load_tiny, plai
     theirs.mean().backward()
     for own, plain in zip(network.parameters(), plain_tiny.parameters(), strict=True):
         torch.testing.assert_close(own.grad, plain.grad, atol=1e-4, rtol=1e-3)
+
+
+def test_gradients_through_shared_positions_are_the_same_to_the_bit_every_time(load_tiny):
+    network = load_tiny().network.requires_grad_().train()
+    examples = [Example.of([5, 6, 7], [8, 9, 10])] * 1000
+    weights = torch.randn(3000, network.config.hidden_size, generator=torch.Generator().manual_seed(0))
+
+    def gradient():
+        loss = (torch.cat(target_states(network, examples, 10**6)) * weights).sum()
+        return torch.autograd.grad(loss, network.get_input_embeddings().weight)[0]
+
+    first = gradient()
+    assert first.any()
+    assert all(torch.equal(first, gradient()) for _ in range(20))

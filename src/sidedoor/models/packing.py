@@ -84,7 +84,9 @@ def target_states(network: Any, examples: Sequence[Example], recompute_above_tok
         network.activation_checkpointing_disable()
     hidden = hidden_states(network, tree.ids, tree.positions, tree.attend)
     slots = [tree.slots[example.context][position - 1] for example in examples for position in example.targets]
-    return list(hidden[slots].split([len(example.targets) for example in examples]))
+    # Slots repeat, and on a CPU the gradient of `hidden[slots]` adds them up in another order on each run.
+    states = hidden.index_select(0, torch.tensor(slots, device=hidden.device))
+    return list(states.split([len(example.targets) for example in examples]))
 
 
 def target_logprobs(
