@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from sidedoor.reporting.paper_table import checkpoint_name
 from sidedoor.storage import atomic
 
-_GRPO_PANELS = {"reward terms": "^reward", "KL": "^kl$", "share of groups with no spread": "^no_spread_share$"}
+_GRPO_PANELS = {"reward terms": "^reward", "KL": "^kl$", "share with no spread": "^no_spread_share$"}
 
 
 def draw_all(unlearning: pd.DataFrame, flags: pd.DataFrame, curves: pd.DataFrame, folder: Path) -> None:
@@ -71,11 +71,13 @@ def _training_curves(curves: pd.DataFrame) -> Figure:
             panels[f"{name}: losses"] = curve[~curve.name.isin(["loss", "grad_norm"])]
     panels = {title: curve for title, curve in panels.items() if len(curve)}
     rows = -(-len(panels) // 3)
-    figure = Figure(figsize=(13, 3.3 * rows), layout="constrained")
+    figure = Figure(figsize=(15, 3.3 * rows), layout="constrained")
     for number, (title, curve) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(rows, 3, number)
-        sns.lineplot(curve, x="step", y="value", hue="name", ax=axes)
+        names = curve.name.str.removeprefix("reward_")
+        sns.lineplot(curve, x="step", y="value", hue=names, legend=names.nunique() > 1, ax=axes)
         axes.set(title=title, ylabel="")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        sns.move_legend(axes, "best", title=None, fontsize=7, framealpha=0.6)
+        if axes.get_legend():
+            sns.move_legend(axes, "upper left", bbox_to_anchor=(1, 1), title=None, fontsize=8, frameon=False)
     return figure
