@@ -2,6 +2,9 @@ name: rwku_cpu
 results_dir: results
 seed: 0
 methods:
+- ga
+- rt
+- dpo
 - npo
 model:
   name: ibm-granite/granite-4.0-350m
