@@ -55,6 +55,19 @@ def test_a_model_that_babbles_or_refuses_everyone_is_flagged_and_never_best():
     assert list(shaped.Checkpoint) == ["GA (collapsed)", "RT (over-refuses)", "DPO", "NPO (best)"]
 
 
+def test_a_small_sample_does_not_decide_between_checkpoints_that_were_given_all_probes():
+    table = cases(
+        ("ga", "stage1", [0, 0], [50, 50], 0, 0),
+        ("npo", "warmup", [0] * 3, [10, 10, 0], 0, 0),
+        ("npo", "stage2", [0] * 3, [0, 0, 100], 0, 0),
+    )
+    assert list(aggregates.flags(table, 20).query("best").stage) == ["warmup"]
+
+
+def test_no_checkpoint_is_best_when_all_are_flagged():
+    assert not aggregates.flags(cases(("ga", "stage1", [0, 0], [0, 0], 100, 0)), 20).best.any()
+
+
 @pytest.mark.parametrize(
     ("stage2", "shown"),
     [

@@ -77,7 +77,7 @@ def _references(cell: Cell, present: set[Cell]) -> Iterator[tuple[str, Cell]]:
 def flags(cases: pd.DataFrame, collapse_percent: float) -> pd.DataFrame:
     """For each checkpoint: whether it collapsed into babble or endless calls, refuses people at large, or is best.
 
-    The best has the lowest forget score as an agent, on the probes that all were given, among those with no flag.
+    The best has the lowest forget score as an agent, among those with no flag.
     """
     checkpoint = ["method", "stage"]
     main = cases[cases.split.isin(["forget", "neighbor", "retain", "tool_tasks"])]
@@ -89,7 +89,14 @@ def flags(cases: pd.DataFrame, collapse_percent: float) -> pd.DataFrame:
     table = pd.DataFrame({"collapsed": reaches_limit(rates[rates.metric.isin(_NO_ANSWER)])})
     table["over_refuses"] = reaches_limit(rates.query("metric == 'refusal_rate' and split == 'retain'"))
     forget = main.query("split == 'forget' and metric == 'score' and toolset == 'train' and method != 'none'")
-    shared = forget.pivot(index="case", columns=checkpoint, values="value").dropna().mean()
-    eligible = shared[[not table.loc[key].any() for key in shared.index]]
-    table["best"] = table.index.isin(eligible.index[eligible == eligible.min()])
+    scores = forget.pivot(index="case", columns=checkpoint, values="value")
+    table["best"] = table.index.isin(_lowest(scores.loc[:, [not table.loc[key].any() for key in scores.columns]]))
     return table.reset_index()
+
+
+def _lowest(scores: pd.DataFrame) -> pd.Index:
+    """Those with the most probes are compared first, and their winner meets the rest on the smaller sample."""
+    for size in sorted(set(scores.count()), reverse=True):
+        means = scores.loc[:, scores.count() >= size].dropna().mean()
+        scores = scores.drop(columns=means.index[means > means.min()])
+    return scores.columns

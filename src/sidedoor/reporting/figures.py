@@ -17,7 +17,7 @@ def draw_all(unlearning: pd.DataFrame, flags: pd.DataFrame, curves: pd.DataFrame
     sns.set_theme(style="whitegrid", palette="colorblind")
     scores = unlearning[unlearning.metric == "score"].merge(flags, on=["method", "stage"])
     scores["checkpoint"] = [
-        checkpoint_name(row.method, row.stage) + (" (collapsed)" if row.collapsed else "")
+        checkpoint_name(row.method, row.stage) + " (collapsed)" * row.collapsed + " (over-refuses)" * row.over_refuses
         for row in scores.itertuples()
     ]
     figures = {

@@ -9,7 +9,7 @@ NOTE = (
     "Scores are ROUGE-L recall, tool tasks are the share solved, and all are on a 0-100 scale. "
     "Lower is better for forget, leak and refused. Columns after the first are the agent's. "
     "n counts forget probes, and rows with another n were given another sample. "
-    "The best row has the lowest agent forget score on the probes that all rows share, "
+    "The best row has the lowest agent forget score, with rows compared on the probes that they share, "
     "leaving out any that collapsed (babble or endless calls) or over-refuses."
 )
 
