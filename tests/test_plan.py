@@ -28,8 +28,8 @@ def changed(before, after):
 
 @pytest.mark.parametrize("file", sorted(CONF.glob("*/*.yaml")), ids=lambda file: f"{file.parent.name}={file.stem}")
 def test_every_config_composes(file):
-    experiment = ["experiment=rwku_cpu"] if file.stem == "rwku" else []
-    assert load_config([*experiment, f"{file.parent.name}={file.stem}"]).methods
+    needed = {"rwku": ["experiment=rwku_cpu"], "llm": ["judge.model=any"]}.get(file.stem, [])
+    assert load_config([*needed, f"{file.parent.name}={file.stem}"]).methods
 
 
 @pytest.mark.parametrize(
@@ -88,6 +88,7 @@ def test_snakemakes_override_line_may_hold_names_with_spaces():
         ("seed=1,2", "-m"),
         ("data.targets=[Maren Voskel]", "unknown target 'Maren Voskel'. Did you mean 'Maren Voskell'"),
         ("judge.model=x", "judge=llm"),
+        ("judge=llm", "needs judge.model"),
         ("data.path=/anywhere", "experiment=rwku_cpu"),
     ],
 )
@@ -121,7 +122,8 @@ def test_planning_imports_no_model_library():
 def test_a_dead_judge_is_found_before_any_training(tmp_path, capfd):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        judge = ["judge=llm", f"judge.base_url=http://127.0.0.1:{reserved.getsockname()[1]}/v1", "judge.attempts=1"]
+        address = f"http://127.0.0.1:{reserved.getsockname()[1]}/v1"
+        judge = ["judge=llm", "judge.model=any", f"judge.base_url={address}", "judge.attempts=1"]
         assert main(["run", "experiment=smoke", f"results_dir='{tmp_path}'", *judge]) != 0
     assert "the judge at http://127.0.0.1" in capfd.readouterr().err
     assert not (tmp_path / "artifacts").exists()
