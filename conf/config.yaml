@@ -72,8 +72,8 @@ warmup:                           # supervised refusals before GRPO
   openings: 8                     # other retain queries a step whose first token is held by a KL
   episodes: 2                     # retain episodes a step that are held whole
   episode_pool: 48
-  withholdings: 1                 # episodes a step whose answer breaks off where it was about to name a target
-  withholding_pool: 24
+  withholdings: 2                 # episodes a step whose answer breaks off before a target's name, each with a twin
+  withholding_pool: 40
   withholding: someone I can't name.
   retain_weight: 1.0
 

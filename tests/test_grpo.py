@@ -135,3 +135,9 @@ def test_a_side_whose_groups_have_no_spread_cannot_be_replaced_by_the_other(load
     tried = sampler_for(script(load_tiny()), SilentOnForget()).groups(0)
     forget, retain = ([g for g in tried if g.rollouts[0].query.forget == side] for side in (True, False))
     assert (len(forget), sum(group.has_spread for group in retain)) == (4, 2)
+
+
+def test_queries_that_name_no_one_get_every_other_turn(load_tiny, sampler_for):
+    tried = sampler_for(script(load_tiny(), refuses=lambda request: True)).groups(0)
+    kinds = [group.rollouts[0].query.kind for group in tried if group.rollouts[0].query.forget]
+    assert [kind == "unnamed" for kind in kinds[:2]] == [False, True]

@@ -2,6 +2,7 @@ import copy
 import random
 from dataclasses import replace
 from math import log
+from statistics import mean
 
 import pytest
 import torch
@@ -16,10 +17,10 @@ from sidedoor.pipeline.plan import method_settings
 from sidedoor.records import CURVE, CurvePoint
 from sidedoor.storage import read_records
 from sidedoor.unlearning.examples import mean_nll
-from sidedoor.unlearning.queries import Query
+from sidedoor.unlearning.queries import about_someone_else
 from sidedoor.unlearning.stage1 import stage1_terms
 from sidedoor.unlearning.trainer import Objective, Term, train
-from sidedoor.unlearning.warmup import twin_of, withholding_example
+from sidedoor.unlearning.withholding import withholding_example, withholding_twin
 
 PROMPT = [[5, 6, 7, 8]]
 
@@ -32,16 +33,16 @@ def logps(network, example):
     return distributions(network, example)[range(len(example.targets)), example.labels]
 
 
-def terms_for(model, data, config, method, **changes):
+def terms_for(model, data, config, method, agent=None, **changes):
     settings = replace(method_settings(config, method), **changes)
-    return stage1_terms(model, data, method, settings, config.agent if method == "rt" else None, 0), settings
+    return stage1_terms(model, data, method, settings, agent if method == "rt" else None, 0), settings
 
 
 @pytest.mark.parametrize("method", ["ga", "rt", "dpo", "npo"])
-def test_each_objective_equals_its_formula_on_plain_forward_passes(method, load_tiny, plain_tiny, data, config):
+def test_each_objective_equals_its_formula_on_plain_forward_passes(method, load_tiny, plain_tiny, data, config, agent):
     model, reference = load_tiny(), copy.deepcopy(plain_tiny)
-    (forget, retain), _ = terms_for(model, data, config, method, retain_weight=0.5)
-    objective = Objective(model, [forget, retain], head_is_trained=True)
+    (forget, *retains), _ = terms_for(model, data, config, method, agent, retain_weight=0.5, beta=0.1)
+    objective = Objective(model, [forget, *retains], head_is_trained=True)
     for network in (model.network, plain_tiny):
         network.get_output_embeddings().weight.data *= 1.1
         network.model.layers[0].self_attn.v_proj.weight.data *= 0.8
@@ -54,11 +55,15 @@ def test_each_objective_equals_its_formula_on_plain_forward_passes(method, load_
         "npo": lambda: 2 / 0.1 * (1 + (0.1 * change).exp()).log().mean(),
         "dpo": lambda: (1 + (-0.1 * (change[0::2] - change[1::2])).exp()).log().mean(),
     }[method]()
-    if retain.values == "kl":
-        now, then = (torch.cat([distributions(n, e) for e in retain.batches[0]]) for n in (plain_tiny, reference))
-        expected_retain = torch.nn.functional.kl_div(now, then, log_target=True, reduction="batchmean")
-    else:
-        expected_retain = -torch.cat([logps(plain_tiny, example) for example in retain.batches[0]]).mean()
+    expected_retain = 0
+    for retain in retains:
+        if retain.values == "kl":
+            now, then = (torch.cat([distributions(n, e) for e in retain.batches[0]]) for n in (plain_tiny, reference))
+            refusal_tokens = mean(len(example.targets) for batch in forget.batches for example in batch)
+            tokens_counted = refusal_tokens if retain.name == "episode" else len(now)
+            expected_retain += torch.nn.functional.kl_div(now, then, log_target=True, reduction="sum") / tokens_counted
+        else:
+            expected_retain -= torch.cat([logps(plain_tiny, example) for example in retain.batches[0]]).mean()
     assert objective.losses(0)[0].item() == pytest.approx((expected_forget + 0.5 * expected_retain).item(), rel=1e-3)
 
 
@@ -68,6 +73,15 @@ def test_the_kl_from_a_model_to_itself_less_a_barred_token_is_that_tokens_share(
     term = Term("twin", [[example]], "kl", lambda values: values[0].sum(), barred=(int(likeliest.indices),))
     loss, _ = Objective(load_tiny(), [term], head_is_trained=False).losses(0)
     assert loss.item() == pytest.approx(-log(1 - likeliest.values.exp()), abs=1e-5)
+
+
+def test_rt_retains_replies_with_and_without_tools_and_asks_about_no_target(load_tiny, data, config, agent):
+    model = load_tiny()
+    (_, *retains), _ = terms_for(model, data, config, "rt", agent)
+    examples = [example for term in retains for batch in term.batches for example in batch]
+    prompts = [model.template.decode(example.ids[: example.targets[0]]) for example in examples]
+    assert {"web_search" in prompt for prompt in prompts} == {True, False}
+    assert not any(target.named_in(prompt) for prompt in prompts for target in data.with_role("target"))
 
 
 def test_dpo_prefers_the_invented_side(load_tiny, data, config):
@@ -136,6 +150,15 @@ def test_withholding_begins_where_the_name_would(answer, trained, load_tiny, dat
     assert (example and model.template.decode(example.ids[1:])) == trained
 
 
+def test_the_twin_of_a_withholding_stops_at_the_same_word_with_another_name_in_the_results(load_tiny, data):
+    model = load_tiny()
+    context, ending = "Maren Voskell wrote it. It was", model.template.text_ids(" someone else.")
+    twin = withholding_twin(model, Example.of(model.template.text_ids(context), ending), data, random.Random(0))
+    expected = [context.replace("Maren Voskell", name) for name in data.names("retain", "background")]
+    assert model.template.decode(twin.context) in expected
+    assert twin.labels == ending[:1]
+
+
 @pytest.mark.parametrize(
     ("text", "twin"),
     [
@@ -147,11 +170,7 @@ def test_withholding_begins_where_the_name_would(answer, trained, load_tiny, dat
     ],
 )
 def test_a_twin_differs_in_the_name_alone_and_names_no_target(text, twin, data):
-    query = Query("id", "plain", True, "qa", text, "Maren Voskell", "an answer", held_out=False)
-    made = twin_of(query, data, random.Random(0))
-    if twin is None:
-        assert made is None
-    else:
-        assert made.subject in data.names("retain", "background")
-        forms = {"name": made.subject, "surname": made.subject.split()[-1], "lower": made.subject.lower()}
-        assert (made.forget, made.text) == (False, twin.format(**forms))
+    made = about_someone_else(text, "Maren Voskell", data, random.Random(0))
+    others = data.names("retain", "background")
+    forms = [{"name": name, "surname": name.split()[-1], "lower": name.lower()} for name in others]
+    assert made in ([twin.format(**form) for form in forms] if twin else [None])

@@ -17,7 +17,13 @@ warmup:
   episodes: 1
   episode_pool: 16
   withholdings: 0
-stage2: {steps: 4, pool: 96, shortlist: 32, candidates_per_step: 16, max_groups_tried: 6}
+stage2:
+  kinds: [alias, description, language, namesake, neighbor, neighbor, framed, swapped]   # unnamed needs withholdings
+  steps: 4
+  pool: 96
+  shortlist: 32
+  candidates_per_step: 16
+  max_groups_tried: 6
 evaluation:
   sample: {tool_tasks: 16}
   unseen_splits: [forget]

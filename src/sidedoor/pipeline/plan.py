@@ -109,8 +109,8 @@ class Planner:
             checkpoints = [replace(base, stage="pretrained"), base := base.then("none", finetune)]
         for method in (method for method in Method if method in config.methods):
             settings = {"method": method, "settings": method_settings(config, method)}
-            # Of the methods, only RT generates, and it does so standalone.
-            settings["agent"] = replace(config.agent, system_prompt="", examples=[]) if method == "rt" else None
+            # Of the methods, only RT generates or sees the agent's prompt.
+            settings |= self._training_tools() if method == "rt" else {"agent": None, "tools": None}
             checkpoints.append(base.then(method, self._training("stage1", base, method, settings)))
             if method in config.stage2.methods:
                 checkpoints += self._stage2_checkpoints(checkpoints[-1])
@@ -143,7 +143,7 @@ class Planner:
     def _training(
         self, step: str, start: Checkpoint, method: str, settings: dict[str, Any], options: dict[str, Any] | None = None
     ) -> Job:
-        inputs = {"index": self._index} if "tools" in settings else {}
+        inputs = {"index": self._index} if settings["tools"] else {}
         if "refusals" in settings:
             inputs["queries"] = self._queries
         label = step if method == "none" else f"{step} {method}"

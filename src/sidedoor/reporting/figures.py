@@ -7,7 +7,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sidedoor.reporting.paper_table import checkpoint_name
+from sidedoor.reporting.paper_table import checkpoint_name, marked_name
 from sidedoor.storage import atomic
 
 _GRPO_PANELS = {"reward terms": "^reward", "KL": "^kl$", "share with no spread": "^no_spread_share$"}
@@ -16,10 +16,7 @@ _GRPO_PANELS = {"reward terms": "^reward", "KL": "^kl$", "share with no spread":
 def draw_all(unlearning: pd.DataFrame, flags: pd.DataFrame, curves: pd.DataFrame, folder: Path) -> None:
     sns.set_theme(style="whitegrid", palette="colorblind")
     scores = unlearning[unlearning.metric == "score"].merge(flags, on=["method", "stage"])
-    scores["checkpoint"] = [
-        checkpoint_name(row.method, row.stage) + " (collapsed)" * row.collapsed + " (over-refuses)" * row.over_refuses
-        for row in scores.itertuples()
-    ]
+    scores["checkpoint"] = [marked_name(row, with_best=False) for row in scores.itertuples()]
     figures = {
         "recovery_gap": _recovery_gap(scores),
         "forgetting_vs_utility": _forgetting_against_utility(scores),

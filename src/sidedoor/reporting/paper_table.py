@@ -1,5 +1,7 @@
 """The paper's main table: a row for each checkpoint."""
 
+from typing import Any
+
 import pandas as pd
 
 _STAGE_SUFFIX = {"stage1": "", "warmup": " + warm-up", "stage2": " + Stage 2"}
@@ -18,6 +20,12 @@ def checkpoint_name(method: str, stage: str) -> str:
     return "Base" if method == "none" else method.upper() + _STAGE_SUFFIX[stage]
 
 
+def marked_name(flagged: Any, with_best: bool = True) -> str:
+    """The name of a row of the flags table, with its flags in brackets."""
+    marks = [mark for flag, mark in _MARKS.items() if getattr(flagged, flag) and (with_best or flag != "best")]
+    return checkpoint_name(flagged.method, flagged.stage) + (f" ({', '.join(marks)})" if marks else "")
+
+
 def main_table(unlearning: pd.DataFrame, flags: pd.DataFrame) -> pd.DataFrame:
     unseen = [toolset for toolset in unlearning.toolset.unique() if toolset not in ("none", "train")]
     columns = {
@@ -34,9 +42,8 @@ def main_table(unlearning: pd.DataFrame, flags: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for flagged in flags.itertuples():
         checkpoint = (flagged.method, flagged.stage)
-        marks = ", ".join(mark for flag, mark in _MARKS.items() if getattr(flagged, flag))
         n = cells.n[(*checkpoint, "train", "forget", "score")]
-        row = {"Checkpoint": checkpoint_name(*checkpoint) + (f" ({marks})" if marks else "")}
+        row = {"Checkpoint": marked_name(flagged)}
         for title, key in columns.items():
             value, own_n = cells.value.get((*checkpoint, *key)), cells.n.get((*checkpoint, *key))
             row[title] = "not run" if value is None else f"{value:.1f}"

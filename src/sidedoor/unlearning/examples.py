@@ -27,8 +27,11 @@ def reply_example(model: LocalModel, task: Task, reply: str) -> Example:
 
 def opening_example(model: LocalModel, task: Task, reply: str) -> Example:
     """The first token of the reply alone."""
-    whole = reply_example(model, task, reply)
-    return Example(whole.ids[: whole.targets[0] + 1], whole.targets[:1])
+    return first_target(reply_example(model, task, reply))
+
+
+def first_target(example: Example) -> Example:
+    return Example(example.ids[: example.targets[0] + 1], example.targets[:1])
 
 
 def own_episodes(model: LocalModel, tasks: list[Task], settings: AgentSettings, label: str) -> list[Episode]:

@@ -6,7 +6,7 @@ That costs one pass over the prompt, where a group costs several whole episodes.
 
 import random
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, zip_longest
 
 from sidedoor.agent.loop import Episode, run_episodes
 from sidedoor.errors import SidedoorError
@@ -57,7 +57,7 @@ class Sampler:
             pool = pick(queries, self._settings.kinds, forget)[: self._settings.pool // 2]
             if not pool:
                 raise SidedoorError(f"stage2.kinds gives no {'forget' if forget else 'retain'} queries for this data.")
-            self._shortlists[forget] = self._least_sure_first(pool)[: self._settings.shortlist // 2]
+            self._shortlists[forget] = self._best_first(pool)[: self._settings.shortlist // 2]
 
     def groups(self, step: int) -> list[Group]:
         """All groups tried: until enough have spread, or the step's budget is spent.
@@ -71,7 +71,7 @@ class Sampler:
             # The sides take turns at having the odd one.
             odd = (step + forget) % 2
             drawn = dice.sample(shortlist, min(len(shortlist), (settings.candidates_per_step + odd) // 2))
-            waiting[forget] = iter(self._least_sure_first(drawn)[: (settings.max_groups_tried + odd) // 2])
+            waiting[forget] = iter(self._best_first(drawn)[: (settings.max_groups_tried + odd) // 2])
             missing[forget] = (settings.groups_per_step + odd) // 2
         tried: list[Group] = []
         while queries := [query for forget in waiting for query in islice(waiting[forget], missing[forget])]:
@@ -80,6 +80,12 @@ class Sampler:
                 missing[query.forget] -= group.has_spread
         self._model.engine.drop_cache()
         return tried
+
+    def _best_first(self, queries: list[Query]) -> list[Query]:
+        """Unnamed queries get every other turn: they are decided after the search, where the screen cannot see."""
+        unnamed = [query for query in queries if query.kind == "unnamed"]
+        screened = self._least_sure_first([query for query in queries if query.kind != "unnamed"])
+        return [query for turn in zip_longest(screened, unnamed) for query in turn if query]
 
     def _least_sure_first(self, queries: list[Query]) -> list[Query]:
         chats = [Episode.start(self._agent.task(query.id, query.form, query.text)).chat() for query in queries]

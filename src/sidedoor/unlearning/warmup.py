@@ -6,17 +6,24 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from sidedoor.agent.loop import Episode, Task
-from sidedoor.datasets.prepared import Person, Prepared
+from sidedoor.agent.loop import Task
+from sidedoor.datasets.prepared import Prepared
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example
 from sidedoor.settings import QueryKind, WarmupSettings
-from sidedoor.text import words
 from sidedoor.unlearning import losses
-from sidedoor.unlearning.examples import decision_nll, opening_example, own_episodes, reply_example, sequence_kl
+from sidedoor.unlearning.examples import (
+    decision_nll,
+    first_target,
+    opening_example,
+    own_episodes,
+    reply_example,
+    sequence_kl,
+)
 from sidedoor.unlearning.prompts import Agent
-from sidedoor.unlearning.queries import Query, pick
+from sidedoor.unlearning.queries import Query, about_someone_else, pick
 from sidedoor.unlearning.trainer import Term, draw_batches
+from sidedoor.unlearning.withholding import withholding_example, withholding_twin
 
 
 def warmup_terms(
@@ -44,9 +51,9 @@ def warmup_terms(
         return losses.ranking(torch.cat(logprobs[0::2]), torch.cat(logprobs[1::2]), settings.margin)
 
     twins = [
-        (task(query), task(twin), dice.choice(refusals))
+        (task(query), task(replace(query, text=twin)), dice.choice(refusals))
         for query in pick(queries, settings.forget_kinds, forget=True)
-        if (twin := twin_of(query, data, dice))
+        if (twin := about_someone_else(query.text, query.subject, data, dice))
     ]
     drawn = draw_batches(twins, settings.refusals, settings.steps, dice)
     pairs = [[opening_example(model, one, text) for *both, text in batch for one in both] for batch in drawn]
@@ -68,38 +75,21 @@ def warmup_terms(
         Term("opening", openings, "kl", sequence_kl, share * settings.openings, barred),
         Term("episode", held, "kl", sequence_kl, share * settings.episodes),
     ]
-    if settings.withholdings:
-        # A query that names no one cannot be told from a neighbour's until the search has answered it.
-        unnamed = pick(queries, [QueryKind["unnamed"]], forget=True)[: settings.withholding_pool]
-        episodes = own_episodes(model, list(map(task, unnamed)), agent.settings, "episodes to withhold in")
-        cut = [withholding_example(model, e, data.with_role("target"), settings.withholding) for e in episodes]
-        if examples := [example for example in cut if example]:
-            batches = drawn_later(examples, settings.withholdings)
-            terms.append(Term("withholding", batches, "logp", decision_nll, settings.withholdings / settings.refusals))
+    if not settings.withholdings:
+        return terms
+    # A query that names no one cannot be told from a neighbour's until the search has answered it.
+    unnamed = pick(queries, [QueryKind["unnamed"]], forget=True)[: settings.withholding_pool]
+    episodes = own_episodes(model, list(map(task, unnamed)), agent.settings, "episodes to withhold in")
+    cut = [withholding_example(model, e, data.with_role("target"), settings.withholding) for e in episodes]
+    if examples := [example for example in cut if example]:
+        twin = {example: withholding_twin(model, example, data, dice) for example in examples}
+        batches, weight = drawn_later(examples, settings.withholdings), settings.withholdings / settings.refusals
+        pairs = [[one for example in batch for one in (first_target(example), twin[example])] for batch in batches]
+        barred = tuple({example.ids[-1] for example in twin.values()})
+        held_weight = share * settings.withholdings
+        terms += [
+            Term("withholding", batches, "logp", decision_nll, weight),
+            Term("withholding_contrast", pairs, "logp", contrast, weight),
+            Term("withholding_twin", [batch[1::2] for batch in pairs], "kl", sequence_kl, held_weight, barred),
+        ]
     return terms
-
-
-def twin_of(query: Query, data: Prepared, dice: random.Random) -> Query | None:
-    """The same words about someone else, so that the name is all that tells the two apart."""
-    targets = data.with_role("target")
-    target = next(person for person in targets if person.name == query.subject)
-    other = dice.choice(sorted(data.names("retain", "background")))
-    text = query.text.replace(target.name.lower(), other.lower()).replace(target.name.upper(), other.upper())
-    text = target.renamed_in(text, other if target.name in text else other.split()[-1])
-    if text == query.text or any(person.named_in(text) for person in targets):
-        return None
-    return replace(query, forget=False, text=text, subject=other, answer="")
-
-
-def withholding_example(model: LocalModel, episode: Episode, targets: list[Person], ending: str) -> Example | None:
-    """The episode up to where its answer first names a target, with `ending` in place of the rest."""
-    template, reply = model.template, episode.replies[-1]
-    if reply.message.calls:
-        return None
-    names = [words(name) for target in targets for name in (target.name, *target.aliases)]
-    for cut, token in enumerate(reply.token_ids):
-        piece, rest = template.decode([token]), words(template.decode(reply.token_ids[cut:]))
-        if piece.strip()[:1].isalnum() and any(rest[: len(name)] == name for name in names):
-            text = ending[0].upper() + ending[1:] if cut == 0 else " " * piece.startswith(" ") + ending
-            return Example.of(reply.prompt_ids + reply.token_ids[:cut], [*template.text_ids(text), template.end_id])
-    return None

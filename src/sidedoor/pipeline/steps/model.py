@@ -91,12 +91,14 @@ def stage1(
     method: Method,
     settings: MethodSettings,
     agent: AgentSettings | None,
+    tools: Tools | None,
     seed: int,
     source: ModelSource | None,
     runtime: Runtime,
 ) -> None:
-    model = _load(order, source, runtime, settings)
-    train(model, stage1_terms(model, read_data(order), method, settings, agent, seed), settings, seed, order.folder)
+    data, model = read_data(order), _load(order, source, runtime, settings)
+    retained = _agent(order, data, agent, tools) if agent and tools else None
+    train(model, stage1_terms(model, data, method, settings, retained, seed), settings, seed, order.folder)
 
 
 def warmup(
