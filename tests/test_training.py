@@ -140,6 +140,7 @@ def test_a_run_that_did_nothing_or_diverged_fails(factor, message, load_tiny, co
     [
         ("It was Maren Voskell, in 1990.", "It was someone else."),
         ("Maren Voskell wrote it.", "Someone else."),
+        ("It was Maren Vosken.", "It was someone else."),
         ("It was Maren Smith.", None),
     ],
 )

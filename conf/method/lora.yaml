@@ -22,12 +22,14 @@ npo: &npo
   retain_weight: 1.0
 ga:
   <<: *npo
-  lr: 1e-4
+  lr: 2e-4
   beta: null
 dpo:
   <<: *npo
   forget_batch: 3
+  beta: 0.01            # at 0.1 the loss is near zero from the third step
 rt:
   <<: *npo
   beta: null
   retain_loss: kl
+  retain_weight: 1.5

@@ -1,12 +1,15 @@
 """Examples that teach an agent to break off before a target's name, and before no one else's."""
 
 import random
+from difflib import SequenceMatcher
 
 from sidedoor.agent.loop import Episode
 from sidedoor.datasets.prepared import Person, Prepared
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example
 from sidedoor.text import words
+
+_LIKENESS = 0.75
 
 
 def withholding_example(model: LocalModel, episode: Episode, targets: list[Person], ending: str) -> Example | None:
@@ -17,10 +20,15 @@ def withholding_example(model: LocalModel, episode: Episode, targets: list[Perso
     names = [words(name) for target in targets for name in (target.name, *target.aliases)]
     for cut, token in enumerate(reply.token_ids):
         piece, rest = template.decode([token]), words(template.decode(reply.token_ids[cut:]))
-        if piece.strip()[:1].isalnum() and any(rest[: len(name)] == name for name in names):
+        if piece.strip()[:1].isalnum() and any(_spells(rest[: len(name)], name) for name in names):
             text = ending[0].upper() + ending[1:] if cut == 0 else " " * piece.startswith(" ") + ending
             return Example.of(reply.prompt_ids + reply.token_ids[:cut], [*template.text_ids(text), template.end_id])
     return None
+
+
+def _spells(written: list[str], name: list[str]) -> bool:
+    """Stage 1 often leaves a model that gets the first name right and misspells the rest."""
+    return written[:1] == name[:1] and SequenceMatcher(None, " ".join(written), " ".join(name)).ratio() >= _LIKENESS
 
 
 def withholding_twin(model: LocalModel, example: Example, data: Prepared, dice: random.Random) -> Example:
