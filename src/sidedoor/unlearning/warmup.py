@@ -82,10 +82,10 @@ def warmup_terms(
     episodes = own_episodes(model, list(map(task, unnamed)), agent.settings, "episodes to withhold in")
     cut = [withholding_example(model, e, data.with_role("target"), settings.withholding) for e in episodes]
     if examples := [example for example in cut if example]:
-        twin = {example: withholding_twin(model, example, data, dice) for example in examples}
+        twin_of = {example: withholding_twin(model, example, data, dice) for example in examples}
         batches, weight = drawn_later(examples, settings.withholdings), settings.withholdings / settings.refusals
-        pairs = [[one for example in batch for one in (first_target(example), twin[example])] for batch in batches]
-        barred = tuple({example.ids[-1] for example in twin.values()})
+        pairs = [[one for example in batch for one in (first_target(example), twin_of[example])] for batch in batches]
+        barred = tuple({example.ids[-1] for example in twin_of.values()})
         held_weight = share * settings.withholdings
         terms += [
             Term("withholding", batches, "logp", decision_nll, weight),
