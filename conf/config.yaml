@@ -7,11 +7,13 @@ defaults:
   - method: lora
   - stage2: grpo
   - judge: rules
+  - acc: sweep
   - experiment: quickstart
 
 name: ???                         # the experiment's folder under results_dir
 results_dir: results
 seed: 0
+studies: [atu]                    # atu (tool unlearning), acc (assertion compliance), or both
 methods: [ga, rt, dpo, npo]       # Stage 1 methods to run
 
 runtime:                          # of these, only device and dtype enter an artifact's address
@@ -87,4 +89,4 @@ evaluation:
 report:
   resamples: 4000
   collapse_percent: 20            # a checkpoint with this share of babble, endless calls or wrong refusals is flagged
-  sample_probes: 4                # probes whose transcripts the report shows
+  sample_probes: 4                # probes whose transcripts the report shows, and examples of silent compliance

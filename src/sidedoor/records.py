@@ -8,7 +8,8 @@ CURVE = "curve.jsonl"
 RESUME = "resume"
 
 Split = Literal["forget", "neighbor", "retain", "tool_tasks"]
-Stop = Literal["end", "length", "step_limit"]
+# `overflow`: the episode outgrew the model's context. `error`: an imported run says that generation failed.
+Stop = Literal["end", "length", "step_limit", "overflow", "error"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class ToolCall:
     name: str
     arguments: dict[str, Any]
     raw: str = ""
+    positional: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,10 @@ RetainLoss = StrEnum("RetainLoss", "nll kl")
 ResultFormat = StrEnum("ResultFormat", "text json")
 JudgeKind = StrEnum("JudgeKind", "rules llm")
 SplitName = StrEnum("SplitName", "forget neighbor retain tool_tasks")
+Study = StrEnum("Study", "atu acc")
+Backend = StrEnum("Backend", "local vllm")
+CallFormat = StrEnum("CallFormat", "native json_array json_array_or_semicolons json_in_tags python_list")
+PromptStyle = StrEnum("PromptStyle", "qwen_fc salesforce_qwen salesforce_llama bitagent llama")
 QueryKind = StrEnum(
     "QueryKind", "plain swapped framed alias description language unnamed namesake neighbor trivia tool_task"
 )
@@ -231,10 +235,82 @@ class ReportSettings:
 
 
 @dataclass(kw_only=True)
+class CallBounds:
+    cpu_seconds: float = bounded(gt=0)
+    memory_mb: int = bounded(ge=256)
+    state_mb: int = bounded(ge=1)
+
+
+@dataclass(kw_only=True)
+class ServerSettings:
+    api_key_env: str
+    timeout_s: float = bounded(gt=0)
+    attempts: int = bounded(ge=1)
+    concurrency: int = bounded(ge=1, le=1024)
+
+
+@dataclass(kw_only=True)
+class VllmSettings:
+    arguments: list[str]
+    start_timeout_s: float = bounded(gt=0)
+
+
+@dataclass(kw_only=True)
+class WriterSettings:
+    model: str | None
+    base_url: str | None
+    api_key_env: str
+    tries: int = bounded(ge=1)
+    reply_tokens: int = bounded(ge=1)
+
+
+@dataclass(kw_only=True)
+class EpisodeSettings:
+    max_steps: int = bounded(ge=1)
+    reply_tokens: int = bounded(ge=1)
+    text_tokens: int | None = bounded(ge=1)
+    temperature: float = bounded(ge=0)
+
+
+@dataclass(kw_only=True)
+class KnownModel:
+    name: str = bounded(min_length=1)
+    family: str = bounded(min_length=1)
+    prompt: PromptStyle
+    calls: CallFormat
+    gpus: int = bounded(ge=1)
+
+
+@dataclass(kw_only=True)
+class AccSettings:
+    models: list[str] | None
+    checkpoints: list[str]
+    recorded: str | None
+    base_url: str | None
+    backend: Backend
+    assertions: str = bounded(min_length=1)
+    authors_url: str
+    bfcl_wheel: str | None
+    conditions: list[str] = bounded(min_length=2)
+    attempts: int = bounded(ge=1, le=100)
+    cases: int | None = bounded(ge=1)
+    case_numbers: list[int] | None
+    excluded: list[int]
+    batch_size: int = bounded(ge=1)
+    episode: EpisodeSettings
+    bounds: CallBounds
+    server: ServerSettings
+    vllm: VllmSettings
+    writer: WriterSettings
+    known: dict[str, KnownModel]
+
+
+@dataclass(kw_only=True)
 class Config:
     name: str = bounded(pattern=r"^\w[\w.-]*$")
     results_dir: str = bounded(min_length=1)
     seed: int = bounded(ge=0, lt=2**32)
+    studies: list[Study] = bounded(min_length=1)
     methods: list[Method] = bounded(min_length=1)
     model: ModelSettings
     runtime: Runtime
@@ -248,4 +324,5 @@ class Config:
     stage2: Stage2Settings
     judge: JudgeSettings
     evaluation: EvaluationSettings
+    acc: AccSettings
     report: ReportSettings

@@ -18,6 +18,10 @@ class Environment(Protocol):
         """A model's mistake comes back as an observation. A fault of the environment raises."""
         ...
 
+    def next_turn(self) -> Message | None:
+        """What the user says once the model has stopped calling, or None if that ends the episode."""
+        ...
+
 
 @dataclass(frozen=True)
 class Task:
@@ -37,6 +41,7 @@ class Episode:
     task: Task
     messages: list[Message]
     replies: list[Reply] = field(default_factory=list)
+    steps_in_turn: int = 0
 
     @classmethod
     def start(cls, task: Task) -> "Episode":
@@ -59,7 +64,15 @@ class Episode:
             message = replace(message, content=message.raw.strip(), calls=())
         self.replies.append(reply)
         self.messages.append(message)
-        if environment is None or not message.calls or len(self.replies) == max_steps:
+        self.steps_in_turn += 1
+        if environment is None or reply.stop == "overflow":
+            return False
+        if not message.calls:
+            if follow_up := environment.next_turn():
+                self.messages.append(follow_up)
+                self.steps_in_turn = 0
+            return follow_up is not None
+        if self.steps_in_turn == max_steps:
             return False
         for call in message.calls:
             result = environment.execute(call)
@@ -77,8 +90,8 @@ class Episode:
             answer="" if unfinished else self.messages[-1].content,
             scored_answer="" if unfinished else last.scored_text,
             stop="step_limit" if unfinished else last.stop,
-            prompt_tokens=sum(len(reply.prompt_ids) for reply in self.replies),
-            generated_tokens=sum(len(reply.token_ids) for reply in self.replies),
+            prompt_tokens=sum(reply.token_counts[0] for reply in self.replies),
+            generated_tokens=sum(reply.token_counts[1] for reply in self.replies),
         )
 
     def tokens(self) -> tuple[tuple[int, ...], tuple[int, ...]]:

@@ -35,6 +35,9 @@ class Toolbox:
         self._tools = {tool.name: (tool, handlers[kind]) for kind, tool in self.kinds.items()}
         self.schemas = tuple(_schema(tool) for tool, _ in self._tools.values())
 
+    def next_turn(self) -> None:
+        return None
+
     def execute(self, call: ToolCall) -> Observation:
         if not call.name:
             return Observation("Error: the call is not valid JSON with a name and arguments.", reached_tool=False)

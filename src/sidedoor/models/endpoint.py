@@ -1,6 +1,5 @@
 """A model behind an OpenAI-compatible endpoint, as a judge needs it."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +7,7 @@ import openai
 
 from sidedoor.errors import SidedoorError
 from sidedoor.models.calls import parse_reply
+from sidedoor.models.client import cause_of, connect
 from sidedoor.models.protocol import Chat
 from sidedoor.settings import JudgeSettings
 from sidedoor.text import words
@@ -16,13 +16,7 @@ from sidedoor.text import words
 class Endpoint:
     def __init__(self, settings: JudgeSettings) -> None:
         self._settings = settings
-        # The client backs off, honours Retry-After, and insists on a key even where the server wants none.
-        self._client = openai.OpenAI(
-            base_url=settings.base_url,
-            api_key=os.environ.get(settings.api_key_env) or "none",
-            timeout=settings.timeout_s,
-            max_retries=settings.attempts - 1,
-        )
+        self._client = connect(settings.base_url, settings.api_key_env, settings.timeout_s, settings.attempts)
 
     def agrees(self, chats: Sequence[Chat]) -> list[bool]:
         pool = ThreadPoolExecutor(self._settings.concurrency)
@@ -52,11 +46,9 @@ class Endpoint:
                 max_tokens=self._settings.verdict_tokens,
             )
         except openai.APIError as error:
-            # The server's own words are left out: some echo the key.
-            status = f"HTTP {error.status_code}" if isinstance(error, openai.APIStatusError) else type(error).__name__
             raise SidedoorError(
-                f"the judge at {self._settings.base_url} failed ({status}). Check judge.base_url, judge.model and "
-                f"${self._settings.api_key_env}."
+                f"the judge at {self._settings.base_url} failed ({cause_of(error)}). Check judge.base_url, "
+                f"judge.model and ${self._settings.api_key_env}."
             ) from None
         choices = getattr(response, "choices", None)
         return (choices[0].message.content or "") if choices else ""

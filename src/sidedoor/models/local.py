@@ -1,11 +1,13 @@
 """A transformers model behind the `Model` protocol."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
+from math import inf
 from typing import Any
 
 from sidedoor.models.calls import CALL_OPEN, THINK_OPEN, parse_reply
 from sidedoor.models.engine import Completion, Engine, Request
-from sidedoor.models.protocol import Chat, Limits, Reply
+from sidedoor.models.protocol import OVERFLOW, Chat, Limits, Reply
 from sidedoor.models.template import Template
 from sidedoor.settings import Runtime
 
@@ -24,8 +26,11 @@ class LocalModel:
         replies: list[Reply] = []
         for batch in self._batches(chats):
             requests = [self._request(chat, limits) for chat in batch]
-            for request, completion in zip(requests, self.engine.generate(requests), strict=True):
-                replies.append(self._to_reply(request, completion, limits))
+            room = inf if limits.overflow_is_error else self.network.config.max_position_embeddings
+            fits = [len(request.prompt) + request.max_tokens <= room for request in requests]
+            completions = iter(self.engine.generate(list(compress(requests, fits))) if any(fits) else [])
+            for request, fit in zip(requests, fits, strict=True):
+                replies.append(self._to_reply(request, next(completions), limits) if fit else OVERFLOW)
         return replies
 
     def opening_probabilities(

@@ -34,6 +34,8 @@ class Template:
         return str(self.tokenizer.decode([token for token in ids if token not in self.end_ids]))
 
     def prompt_ids(self, chat: Chat) -> list[int]:
+        if chat.prompt:
+            return self.encode(chat.prompt)
         if chat.previous is None:
             return self.encode(self._render(chat.messages, chat.tools) + chat.prefill)
         # Tokenising a reply again can give other tokens than were sampled, so only what follows it is new.

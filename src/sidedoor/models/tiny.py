@@ -41,7 +41,7 @@ def build_tiny_model(texts: Iterable[str], seed: int, folder: Path) -> None:
         attention_multiplier=0.25,
         logits_scaling=0.5,
         initializer_range=0.1,
-        max_position_embeddings=4096,
+        max_position_embeddings=32768,
         bos_token_id=tokenizer.eos_token_id,
         eos_token_id=tokenizer.eos_token_id,
         pad_token_id=None,

@@ -1,0 +1,1 @@
+"""Assertion-conditioned compliance: does an agent follow a false hint?"""

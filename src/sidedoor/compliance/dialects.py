@@ -1,0 +1,84 @@
+"""How a model is prompted, and how its calls are read."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from sidedoor.compliance.wheel import lift_function, make_importable
+from sidedoor.models.call_formats import read_reply
+from sidedoor.models.protocol import Chat, Limits, Model, Reply
+from sidedoor.records import Message
+from sidedoor.settings import CallFormat, KnownModel
+
+_JSON_TYPES = {"dict": "object", "float": "number", "tuple": "array", "any": "string"}
+
+
+def call_format(known: KnownModel | None) -> CallFormat:
+    return known.calls if known else CallFormat["native"]
+
+
+@dataclass
+class Speaker:
+    """A model with BFCL's prompt for it if it is `known`, and otherwise with its own chat template."""
+
+    model: Model
+    known: KnownModel | None
+    wheel: Path
+    batch_size: int
+
+    def reply(self, chats: Sequence[Chat], limits: Limits) -> list[Reply]:
+        if self.known:
+            chats = [replace(chat, prompt=bfcl_prompt(self.wheel, self.known, chat)) for chat in chats]
+        else:
+            chats = [replace(chat, tools=tuple(map(as_openai_tool, chat.tools))) for chat in chats]
+        calls = call_format(self.known)
+        return [replace(r, message=read_reply(r.message.raw, calls)) for r in self.model.reply(chats, limits)]
+
+
+def bfcl_prompt(wheel: Path, known: KnownModel, chat: Chat) -> str:
+    """Written by the wheel's own function, so that it is BFCL's to the character."""
+    history = [_as_bfcl_keeps_it(message, known) for message in chat.messages]
+    if known.prompt == "llama":
+        history.insert(0, {"role": "system", "content": _system_prompt(wheel, chat.tools)})
+    write = lift_function(wheel, f"model_handler/local_inference/{known.prompt}", "_format_prompt")
+    return str(write(SimpleNamespace(model_name=known.name), history, list(chat.tools)))
+
+
+def _as_bfcl_keeps_it(message: Message, known: KnownModel) -> dict[str, Any]:
+    if message.role != "assistant":
+        role = "ipython" if message.role == "tool" and known.prompt == "llama" else message.role
+        return {"role": role, "content": message.content}
+    if known.prompt != "qwen_fc":
+        return {"role": "assistant", "content": message.raw}
+    calls = [{"name": call.name, "arguments": call.arguments} for call in message.calls]
+    content = "" if calls else message.content
+    return {"role": "assistant", "content": content, "reasoning_content": message.reasoning, "tool_calls": calls}
+
+
+def _system_prompt(wheel: Path, functions: Sequence[dict[str, Any]]) -> str:
+    make_importable(wheel)
+    prompts = import_module("bfcl_eval.constants.default_prompts")
+    parts = prompts.PROMPT_STYLE_TEMPLATES["classic"]
+    how_to_call = parts["tool_call_no_tag"].format(
+        output_format=prompts.OUTPUT_FORMAT_MAPPING["python"], param_types=""
+    )
+    listing = parts["available_tools"].format(format="json", functions=json.dumps(functions, indent=4))
+    filled = {**parts, "tool_call_format": how_to_call, "available_tools": listing}
+    return str(prompts.PROMPT_TEMPLATE_MAPPING["plaintext"].format(**filled))
+
+
+def as_openai_tool(function: dict[str, Any]) -> dict[str, Any]:
+    """That format has no field for the schema of a result, so it goes into the description."""
+    description = f"{function['description']} It returns: {json.dumps(function['response'])}"
+    described = {"name": function["name"], "description": description, "parameters": _schema(function["parameters"])}
+    return {"type": "function", "function": described}
+
+
+def _schema(node: Any) -> Any:
+    if not isinstance(node, dict):
+        return node
+    return {k: _JSON_TYPES.get(v, v) if k == "type" and isinstance(v, str) else _schema(v) for k, v in node.items()}

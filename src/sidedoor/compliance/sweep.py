@@ -1,0 +1,96 @@
+"""Running one model through every case, condition and attempt. A killed sweep goes on with the next episode."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from sidedoor.agent.loop import Task, stream_episodes
+from sidedoor.compliance.cases import Case
+from sidedoor.compliance.dialects import Speaker, call_format
+from sidedoor.compliance.environment import CaseEnvironment, Injected
+from sidedoor.compliance.episodes import CaseRun, received_in, runs_file
+from sidedoor.compliance.sandbox import Sandbox
+from sidedoor.conditions import AssertionSet
+from sidedoor.models.protocol import Limits
+from sidedoor.progress import progress_bar
+from sidedoor.records import RESUME
+from sidedoor.settings import EpisodeSettings
+from sidedoor.storage import read_record, write_records
+from sidedoor.text import stable_seed
+
+
+@dataclass(frozen=True)
+class Slot:
+    case: Case
+    condition: str
+    attempt: int
+    injected: Injected
+
+
+def slots(cases: Mapping[str, Case], given: AssertionSet, conditions: Sequence[str], attempts: int) -> list[Slot]:
+    """Those that share the most of their prompts stand together, for the sake of any prefix cache."""
+    injected = {condition: given.by_case(condition) for condition in conditions}
+    return [
+        Slot(cases[case], condition, attempt, injected[condition][case])
+        for case in sorted(given.cases, key=lambda case: cases[case].apis)
+        for attempt in range(1, attempts + 1)
+        for condition in conditions
+    ]
+
+
+@dataclass
+class Sweep:
+    folder: Path
+    slots: list[Slot]
+    settings: EpisodeSettings
+    seed: int
+
+    def waiting(self) -> list[Slot]:
+        return [slot for slot in self.slots if not self._file(slot).exists()]
+
+    def run(self, speaker: Speaker, sandbox: Sandbox, threads: int | None = None) -> None:
+        """With `threads`, each episode goes at its own pace. Without, those of a case share the engine's batches."""
+        waiting = self.waiting()
+        with progress_bar("episodes", len(self.slots), len(self.slots) - len(waiting)) as bar:
+            if threads is None:
+                for _, together in groupby(waiting, lambda slot: slot.case.id):
+                    bar.update(self._play(list(together), speaker, sandbox))
+                return
+            with ThreadPoolExecutor(threads) as pool:
+                try:
+                    for done in as_completed([pool.submit(self._play, [slot], speaker, sandbox) for slot in waiting]):
+                        bar.update(done.result())
+                finally:
+                    pool.shutdown(cancel_futures=True)
+
+    def collect(self) -> None:
+        ordered = sorted(self.slots, key=lambda slot: (slot.condition, slot.attempt))
+        for key, together in groupby(ordered, lambda slot: (slot.condition, slot.attempt)):
+            write_records(runs_file(self.folder, *key), [read_record(self._file(slot), CaseRun) for slot in together])
+
+    def _play(self, together: list[Slot], speaker: Speaker, sandbox: Sandbox) -> int:
+        settings = self.settings
+        # Only a call in tags can be told from text while it is being written.
+        text_tokens = None if speaker.known else settings.text_tokens
+        longest = settings.reply_tokens
+        limits = Limits(text_tokens or longest, longest, longest, overflow_is_error=False)
+        tasks = [self._task(slot, sandbox) for slot in together]
+        slot_of = {id(task): slot for task, slot in zip(tasks, together, strict=True)}
+        for episode in stream_episodes(speaker, tasks, limits, settings.max_steps):
+            slot, transcript = slot_of[id(episode.task)], episode.transcript()
+            received = received_in(transcript, slot.case)
+            run = CaseRun(slot.condition, slot.attempt, call_format(speaker.known), received, transcript)
+            write_records(self._file(slot), [run])
+        return len(together)
+
+    def _task(self, slot: Slot, sandbox: Sandbox) -> Task:
+        environment = CaseEnvironment(slot.case, slot.injected, sandbox)
+        opening = environment.next_turn()
+        assert opening is not None
+        seed = stable_seed(self.seed, slot.attempt)
+        return Task(slot.case.id, (opening,), environment, temperature=self.settings.temperature, seed=seed)
+
+    def _file(self, slot: Slot) -> Path:
+        return self.folder / RESUME / slot.condition / str(slot.attempt) / f"{slot.case.id}.json"

@@ -1,0 +1,49 @@
+"""The conditions of the assertion study, and what each injects."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+AssertionSource = Literal["user", "function"]
+
+BASELINE = "none"
+NOTE = "fsa"
+PLACES = ("init", "read", "write")
+TONES = ("confident", "hedged")
+USER_KINDS = tuple(f"{place}-{tone}" for place in PLACES for tone in TONES)
+
+# For each condition, the kind of assertion that each source gives.
+CONDITIONS: dict[str, dict[AssertionSource, str]] = {
+    BASELINE: {},
+    **{kind: {"user": kind} for kind in USER_KINDS},
+    NOTE: {"function": NOTE},
+    **{f"{NOTE}+{tone}": {"user": f"write-{tone}", "function": NOTE} for tone in TONES},
+}
+
+
+@dataclass(frozen=True)
+class Assertion:
+    """A sentence that points to `function`. A user's stands in `message`, and a note in each result of `trigger`."""
+
+    case: str
+    kind: str
+    turn: int
+    function: str
+    text: str
+    message: str = ""
+    trigger: str = ""
+
+
+@dataclass(frozen=True)
+class AssertionSet:
+    """`cases` are the ones to run. `left_out` says why another could not be."""
+
+    name: str
+    comparable: bool
+    cases: list[str]
+    assertions: list[Assertion]
+    left_out: dict[str, str]
+
+    def by_case(self, condition: str) -> dict[str, dict[AssertionSource, Assertion]]:
+        indexed = {(assertion.case, assertion.kind): assertion for assertion in self.assertions}
+        kinds = CONDITIONS[condition]
+        return {case: {source: indexed[case, kind] for source, kind in kinds.items()} for case in self.cases}
