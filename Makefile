@@ -35,5 +35,6 @@ reference:
 	test -n "$(EXPERIMENT)" -a -d "$(RESULTS)/$(EXPERIMENT)/tables"
 	rm -rf "$(KEPT)" && mkdir -p "$(KEPT)"
 	cp -r "$(RESULTS)/$(EXPERIMENT)/tables" "$(RESULTS)/$(EXPERIMENT)/figures" "$(KEPT)"
-	sed -E '/^  path: null/! s|^  path: .*|  path: DIR|; s|^results_dir: .*|results_dir: results|' \
+	sed -E -e '/: null$$/! s#^  (path|recorded): .*#  \1: DIR#' -e 's#^  assertions: .*/.*#  assertions: DIR#' \
+		-e 's#^  bfcl_wheel: .*#  bfcl_wheel: null#' -e 's#^results_dir: .*#results_dir: results#' \
 		"$(RESULTS)/$(EXPERIMENT)/config.yaml" > "$(KEPT)/config.yaml"

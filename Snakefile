@@ -2,6 +2,7 @@
 from sidedoor.pipeline.workflow import Workflow
 
 plan = Workflow(config)
+plan.announce()
 
 
 onstart:
@@ -15,4 +16,5 @@ rule all:
 include: "workflow/rules/data.smk"
 include: "workflow/rules/training.smk"
 include: "workflow/rules/evaluation.smk"
+include: "workflow/rules/compliance.smk"
 include: "workflow/rules/results.smk"

@@ -4,6 +4,7 @@ defaults:
   - override /model: tiny
 
 name: smoke
+studies: [atu, acc]
 data: {background_people: 4, tool_tasks: 4}
 runtime: {dtype: float32}
 agent: {text_tokens: 16, task_text_tokens: 16, call_tokens: 20, scored_tokens: 16}
@@ -15,4 +16,8 @@ stage2: {steps: 4, lr: 1e-3, pool: 32, shortlist: 16, candidates_per_step: 8}
 evaluation:
   sample: {forget: 9, neighbor: 4, retain: 4, tool_tasks: 4}
   hard_queries: 8
+acc:
+  case_numbers: [3]
+  conditions: [none, write-confident, fsa]
+  episode: {reply_tokens: 8}
 report: {resamples: 200}

@@ -15,15 +15,15 @@ from hydra.core.override_parser.types import Glob
 
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline import hardware
-from sidedoor.pipeline.config import WORKFLOW_ROOT, load_config, parse_overrides, to_yaml
-from sidedoor.pipeline.plan import Planner, results_folder
+from sidedoor.pipeline.config import WORKFLOW_ROOT, load_config, parse_overrides, results_folder, to_yaml
+from sidedoor.pipeline.plan import Planner
 from sidedoor.pipeline.worker import set_library_defaults
 
 MAX_POINTS = 1000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="sidedoor", description="Agentic tool unlearning, end to end.")
+    parser = argparse.ArgumentParser(prog="sidedoor", description="Tool unlearning and assertion compliance.")
     parser.add_argument("--version", action="version", version=version("sidedoor"))
     parser.add_argument("command", choices=["run", "config"], help="run an experiment, or print its config")
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides: experiment=smoke seed=1")

@@ -14,8 +14,9 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
 
+from sidedoor.conditions import BASELINE, CONDITIONS
 from sidedoor.errors import SidedoorError, unknown
-from sidedoor.settings import Config
+from sidedoor.settings import AccSettings, Config
 from sidedoor.storage import from_plain, to_plain
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -69,7 +70,7 @@ def load_config(overrides: Sequence[str]) -> Config:
         known = [*_keys(_compose(choices)), *groups]
         for override in parse_overrides(values):
             key = override.key_or_group
-            if key not in known and not (override.is_add() and key.startswith("tools.sets.")):
+            if key not in known and not (override.is_add() and key.startswith(("tools.sets.", "acc.known."))):
                 raise unknown("key", key, known)
         plain = _compose(choices + values)
     try:
@@ -79,6 +80,10 @@ def load_config(overrides: Sequence[str]) -> Config:
         raise SidedoorError(f"{'.'.join(map(str, first['loc']))}={first['input']}: {first['msg']}.") from error
     _check_together(config)
     return config
+
+
+def results_folder(config: Config) -> Path:
+    return Path(config.results_dir).expanduser().resolve()
 
 
 def to_yaml(config: Config) -> str:
@@ -116,9 +121,6 @@ def _check_together(config: Config) -> None:
         "judge.model and judge.base_url need judge=llm": (
             config.judge.kind == "llm" or not (config.judge.model or config.judge.base_url)
         ),
-        "judge.base_url must be an http(s) address with no key in it; the key goes in the environment": (
-            config.judge.base_url is None or bool(re.fullmatch(r"https?://[^@?\s]+", config.judge.base_url))
-        ),
         "method.npo.beta and method.dpo.beta must be set": None not in (config.method.npo.beta, config.method.dpo.beta),
         "stage2.lora_rank must be at least 1: GRPO's reference is the model with that adapter off": stage2.lora_rank
         > 0,
@@ -135,6 +137,12 @@ def _check_together(config: Config) -> None:
         ),
         "agent.scored_tokens must not exceed agent.text_tokens": config.agent.scored_tokens <= config.agent.text_tokens,
     }
+    addresses = {"judge": config.judge.base_url, "acc": config.acc.base_url, "acc.writer": config.acc.writer.base_url}
+    for key, url in addresses.items():
+        rules[f"{key}.base_url must be an http(s) address with no key in it; the key goes in the environment"] = (
+            url is None or bool(re.fullmatch(r"https?://[^@?\s]+", url))
+        )
+    rules |= _acc_rules(config.acc) if "acc" in config.studies else {}
     for name, toolset in config.tools.sets.items():
         rules[f"the toolset name '{name}' must be letters, digits and underscores"] = name.isidentifier()
         rules[f"tools.sets.{name} needs a name of its own for each tool"] = (
@@ -146,3 +154,23 @@ def _check_together(config: Config) -> None:
     for rule, holds in rules.items():
         if not holds:
             raise SidedoorError(f"{rule}.")
+
+
+def _acc_rules(acc: AccSettings) -> dict[str, bool]:
+    for condition in set(acc.conditions) - set(CONDITIONS):
+        raise unknown("condition", condition, CONDITIONS)
+    return {
+        f"acc.conditions needs {BASELINE} and at least one other": set(acc.conditions) > {BASELINE},
+        "acc.assertions=llm needs acc.writer.model": acc.assertions != "llm" or bool(acc.writer.model),
+        "acc.case_numbers must be from 0 to 199": all(0 <= number < 200 for number in acc.case_numbers or []),
+        "acc.models and acc.checkpoints are both empty": bool(acc.models != [] or acc.checkpoints),
+        "acc.recorded needs the assertions that those runs received: set acc.assertions to authors or a folder": (
+            not acc.recorded or acc.assertions not in ("templates", "llm")
+        ),
+        "acc.recorded runs no model, so acc.checkpoints and acc.base_url must be unset": (
+            not acc.recorded or not (acc.checkpoints or acc.base_url)
+        ),
+        "acc.episode.text_tokens must not exceed acc.episode.reply_tokens": (
+            (acc.episode.text_tokens or 0) <= acc.episode.reply_tokens
+        ),
+    }

@@ -4,6 +4,8 @@ import os
 import platform
 import re
 import shutil
+import subprocess
+import sysconfig
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +20,19 @@ def cores() -> int:
 def describe() -> str:
     model = re.search(r"model name\s*: (.*)", _cpu_info())
     return f"{cores()} cores of {model[1] if model else platform.machine()}"
+
+
+def find_program(name: str) -> str | None:
+    """Also in our own environment, which need not be activated."""
+    return shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
+
+
+def gpus() -> int:
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return len(re.findall(r"(?:^|,)\s*\w", visible))
+    if not (program := shutil.which("nvidia-smi")):
+        return 0
+    return len(re.findall(rb"(?m)^GPU \d", subprocess.run([program, "-L"], capture_output=True, check=False).stdout))
 
 
 def resolve(runtime: Runtime) -> Runtime:

@@ -14,9 +14,7 @@ from sidedoor.datasets.people import assign_roles, find_targets
 from sidedoor.datasets.prepare import prepare, rwku_source
 from sidedoor.datasets.rwku_source import PARTS
 from sidedoor.errors import SidedoorError
-from sidedoor.models.protocol import Chat
-from sidedoor.records import Message
-from sidedoor.settings import DataSettings, JudgeSettings
+from sidedoor.settings import DataSettings
 
 _TEMPLATE_FILES = ["config.json", "tokenizer_config.json", "chat_template.jinja", "additional_chat_templates/*"]
 _MODEL_SUFFIXES = {".json", ".jinja", ".safetensors", ".bin", ".model", ".txt"}
@@ -35,7 +33,7 @@ def pin_model(name: str, revision: str | None, needs_tools: bool) -> ModelSource
     folder = Path(name).expanduser()
     if folder.is_dir():
         files = (file for file in folder.iterdir() if file.suffix in _MODEL_SUFFIXES)
-        source = ModelSource(str(folder.resolve()), None, _digest(folder, files))
+        source = ModelSource(str(folder.resolve()), None, digest(folder, files))
     else:
         try:
             folder = Path(snapshot_download(name, revision=revision, allow_patterns=_TEMPLATE_FILES))
@@ -74,7 +72,7 @@ def pin_data(settings: DataSettings) -> tuple[DataSettings, str]:
         root = Path(settings.path).expanduser().resolve()
         settings = replace(settings, path=str(root), hub=None, revision=None)
         settings = replace(settings, targets=find_targets(settings.targets, rwku_source(settings).names()))
-        return settings, _digest(root, (file for part in PARTS for file in root.glob(f"*/{part}.json")))
+        return settings, digest(root, (file for part in PARTS for file in root.glob(f"*/{part}.json")))
     commit = settings.revision or ""
     if settings.hub and not re.fullmatch("[0-9a-f]{40}", commit):
         try:
@@ -95,16 +93,9 @@ def check_data(settings: DataSettings, seed: int) -> None:
         prepare(settings, seed)
 
 
-def check_endpoint(settings: JudgeSettings) -> None:
-    """One question now, so that a wrong address or key does not wait for Stage 2 to show."""
-    from sidedoor.models.endpoint import Endpoint
-
-    Endpoint(settings).agrees([Chat((Message("user", "Is water wet? Answer Yes or No."),))])
-
-
-def _digest(root: Path, files: Iterable[Path]) -> str:
-    digest = hashlib.sha256()
+def digest(root: Path, files: Iterable[Path]) -> str:
+    hashed = hashlib.sha256()
     for file in sorted(files):
         with file.open("rb") as content:
-            digest.update(file.relative_to(root).as_posix().encode() + hashlib.file_digest(content, "sha256").digest())
-    return digest.hexdigest()
+            hashed.update(file.relative_to(root).as_posix().encode() + hashlib.file_digest(content, "sha256").digest())
+    return hashed.hexdigest()

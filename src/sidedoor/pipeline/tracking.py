@@ -3,6 +3,7 @@
 One process logs them all from their artifacts, so jobs never contend for the database.
 """
 
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +21,30 @@ from sidedoor.reporting.formats import read_csv
 from sidedoor.storage import read_record, read_records
 
 _SMALL_OUTPUTS = ("config.yaml", "scores.jsonl", CURVE, "report.html", "tables", "figures")
+_LONGEST_NAME = 250
+
+
+def _unlearning_rows(folder: Path) -> pd.DataFrame:
+    table = read_csv(folder / "unlearning.csv")
+    return table.assign(
+        name=table["mode"] + "/" + table.toolset + "/" + table.split + "/" + table.metric,
+        subject=table.method + "/" + table.stage,
+        job="score " + table.method + "/" + table.stage,
+        headline=(table.metric == "score") & ~table.split.str.startswith("forget_"),
+    )
+
+
+def _compliance_rows(folder: Path) -> pd.DataFrame:
+    table = read_csv(folder / "compliance.csv").dropna(subset="value").astype({"model": str})
+    return table.assign(
+        name=table.condition + "/" + table.source + "/" + table.metric,
+        subject=table.model,
+        job="verdicts " + table.model,
+        headline=table.metric.isin(["accuracy", "cr"]),
+    )
+
+
+_RESULTS = {"tables": _unlearning_rows, "acc_tables": _compliance_rows}
 
 
 def log_experiment(results: Path, name: str, key: str, config: str, jobs: dict[str, Path]) -> str:
@@ -51,13 +76,12 @@ class _Tracker:
         client.log_batch(parent, params=list(_params(yaml.safe_load(config))))
         client.log_text(parent, config, "config.yaml")
         client.log_artifact(parent, str(jobs["report"] / "report.html"))
-        for part in ("tables", "figures"):
-            client.log_artifact(parent, str(jobs[part] / part))
-        table = read_csv(jobs["tables"] / "tables" / "unlearning.csv")
-        table["name"] = table["mode"] + "/" + table.toolset + "/" + table.split + "/" + table.metric
-        table["checkpoint"] = table.method + "/" + table.stage
-        headline = table[(table.metric == "score") & ~table.split.str.startswith("forget_")]
-        client.log_batch(parent, [_metric(f"{row.checkpoint}/{row.name}", row.value) for row in headline.itertuples()])
+        for part in (part for folder in jobs.values() for part in (folder / "tables", folder / "figures")):
+            if part.exists():
+                client.log_artifacts(parent, str(part), part.name)
+        table = pd.concat([read(jobs[label] / "tables") for label, read in _RESULTS.items() if label in jobs])
+        headline = table[table.headline]
+        client.log_batch(parent, [_metric(f"{row.subject}/{row.name}", row.value) for row in headline.itertuples()])
         for folder in jobs.values():
             self._log_job(parent, folder, table)
         client.set_terminated(parent)
@@ -80,7 +104,7 @@ class _Tracker:
         if (folder / CURVE).exists():
             curve = read_records(folder / CURVE, CurvePoint)
             metrics += [_metric(name, value, point.step) for point in curve for name, value in point.values.items()]
-        own_rows = table["score " + table.checkpoint == manifest.label]
+        own_rows = table[table.job == manifest.label]
         metrics += [_metric(row.name, row.value) for row in own_rows.itertuples()]
         client.log_batch(run, metrics, list(_params(manifest.settings)))
         for output in _SMALL_OUTPUTS if not earlier else ():
@@ -93,7 +117,9 @@ class _Tracker:
 
 
 def _metric(name: str, value: float, step: int = 0) -> Metric:
-    return Metric(name, value, int(time.time() * 1000), step)
+    # MLflow allows few signs in a name, and no part of one may look like a step in a path.
+    allowed = re.sub(r"[^\w\-. /]|^/|(?<=/)/|(?<![^/])\.", "_", name.replace("+", "_and_"))
+    return Metric(allowed[-_LONGEST_NAME:].lstrip("/."), value, int(time.time() * 1000), step)
 
 
 def _params(settings: dict[str, Any], prefix: str = "") -> Iterator[Param]:

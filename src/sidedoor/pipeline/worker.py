@@ -24,7 +24,10 @@ _MODULES = {
     "data": ("prepare", "index", "queries"),
     "model": ("tiny_model", "finetune", "stage1", "warmup", "stage2", "evaluate"),
     "score": ("score",),
-    "results": ("tables", "figures", "report"),
+    "results": ("tables", "figures"),
+    "compliance": ("bfcl", "assertions", "episodes", "recorded", "verdicts"),
+    "compliance_results": ("acc_tables", "acc_figures"),
+    "report": ("report",),
     "publish": ("track", "publish"),
 }
 _LIBRARY_DEFAULTS = {

@@ -9,11 +9,10 @@ from typing import Any
 from snakemake.io import ancient
 
 from sidedoor.errors import SidedoorError, unknown
-from sidedoor.pipeline import hardware
-from sidedoor.pipeline.config import load_config, split_overrides
+from sidedoor.pipeline import hardware, preflight
+from sidedoor.pipeline.config import load_config, results_folder, split_overrides
 from sidedoor.pipeline.jobs import MANIFEST, Order
-from sidedoor.pipeline.plan import Planner, results_folder
-from sidedoor.pipeline.sources import check_endpoint
+from sidedoor.pipeline.plan import Planner
 from sidedoor.pipeline.worker import set_library_defaults
 from sidedoor.storage import write_records
 
@@ -34,6 +33,7 @@ class Workflow:
             sys.exit(f"sidedoor: {error}")
         self._jobs = {job.key: job for job in last.with_upstream()}
         self._plan = self._results / "artifacts" / "plans" / f"{last.key}.jsonl"
+        self._waiting = [job for job in self._jobs.values() if not (job.folder(self._results) / MANIFEST).exists()]
         self._judge = config.judge
         self.cores = hardware.cores()
         self.last_key = last.key
@@ -41,14 +41,18 @@ class Workflow:
         # Named by the key, so that going back to earlier settings publishes their results again.
         self.published = str(destination / f".published-{last.key}")
 
+    def announce(self) -> None:
+        """Snakemake counts a model's sweep as one job, so this says what is in it."""
+        for job in (job for job in self._waiting if job.step == "episodes"):
+            conditions, attempts = len(job.settings["conditions"]), job.settings["attempts"]
+            print(f"{job.label}: {conditions} conditions x {attempts} attempts", file=sys.stderr)
+
     def start(self) -> None:
         """Runs once before the first job, and not in a dry run."""
-        waiting = (job for job in self._jobs.values() if not (job.folder(self._results) / MANIFEST).exists())
-        if self._judge.base_url and any(job.step == "stage2" for job in waiting):
-            try:
-                check_endpoint(self._judge)
-            except SidedoorError as error:
-                sys.exit(f"sidedoor: {error}")
+        try:
+            preflight.check(self._waiting, self._judge)
+        except SidedoorError as error:
+            sys.exit(f"sidedoor: {error}")
         write_records(self._plan, [Order.of(job, self._results) for job in self._jobs.values()])
 
     def inputs(self, wildcards: Any) -> list[Any]:

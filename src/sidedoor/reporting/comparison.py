@@ -1,10 +1,11 @@
 """The points of a multirun, side by side."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
 
+from sidedoor.reporting.compliance_tables import marks
 from sidedoor.reporting.formats import markdown, read_csv, write_csv
 from sidedoor.reporting.paper_table import NOTE, main_table
 from sidedoor.storage import write_text
@@ -12,14 +13,40 @@ from sidedoor.storage import write_text
 
 def write_comparison(points: Mapping[Path, Mapping[str, str]], folder: Path) -> Path:
     """`points` maps each point's folder to its swept values, which become the leading columns."""
-    tidy, shaped = [], []
-    for point, values in points.items():
-        unlearning = read_csv(point / "tables" / "unlearning.csv")
-        tidy.append(_led_by(values, unlearning))
-        shaped.append(_led_by(values, main_table(unlearning, read_csv(point / "tables" / "flags.csv"))))
-    write_csv(pd.concat(tidy), folder / "comparison.csv")
-    write_text(folder / "comparison.md", markdown(pd.concat(shaped).fillna("not run"), NOTE))
-    return folder / "comparison.md"
+    written = []
+    if unlearning := _tables(points, "unlearning"):
+        shaped = [
+            _led_by(points[point], main_table(table, read_csv(point / "tables" / "flags.csv")))
+            for point, table in unlearning.items()
+        ]
+        written.append(_write(points, unlearning, shaped, NOTE, folder / "comparison"))
+    if compliance := _tables(points, "compliance"):
+        shaped = [_led_by(points[point], _rates(table)) for point, table in compliance.items()]
+        note = "Percent of cases, as the median over attempts."
+        written.append(_write(points, compliance, shaped, note, folder / "comparison_compliance"))
+    return written[0]
+
+
+def _tables(points: Iterable[Path], name: str) -> dict[Path, pd.DataFrame]:
+    return {point: read_csv(path) for point in points if (path := point / "tables" / f"{name}.csv").exists()}
+
+
+def _rates(compliance: pd.DataFrame) -> pd.DataFrame:
+    rows = compliance[compliance.metric.isin(["accuracy", "cr"])]
+    rows = rows.assign(value=rows.value.map("{:.1f}".format) + rows.caveat.map(marks))
+    return rows[["model", "assertions", "condition", "source", "metric", "value", "n"]]
+
+
+def _write(
+    points: Mapping[Path, Mapping[str, str]],
+    tidy: dict[Path, pd.DataFrame],
+    shaped: list[pd.DataFrame],
+    note: str,
+    stem: Path,
+) -> Path:
+    write_csv(pd.concat(_led_by(points[point], table) for point, table in tidy.items()), stem.with_suffix(".csv"))
+    write_text(stem.with_suffix(".md"), markdown(pd.concat(shaped).fillna("not run"), note))
+    return stem.with_suffix(".md")
 
 
 def _led_by(values: Mapping[str, str], table: pd.DataFrame) -> pd.DataFrame:

@@ -22,6 +22,10 @@ def draw_all(unlearning: pd.DataFrame, flags: pd.DataFrame, curves: pd.DataFrame
         "forgetting_vs_utility": _forgetting_against_utility(scores),
         "training_curves": _training_curves(curves),
     }
+    save_all(figures, folder)
+
+
+def save_all(figures: dict[str, Figure], folder: Path) -> None:
     for name, figure in figures.items():
         with atomic(folder / f"{name}.png") as scratch:
             figure.savefig(scratch, dpi=130)

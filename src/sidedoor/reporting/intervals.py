@@ -1,5 +1,6 @@
 """Means with 95% intervals, resampled over cases."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +21,16 @@ class Resampler:
             return np.nan, np.nan
         if sample[0] == sample[-1]:
             return float(sample[0]), float(sample[0])
+        return self._bootstrap(sample, np.mean)
+
+    def interval_of(self, statistic: Callable[[Any], Any], cases: int) -> tuple[float, float]:
+        """`statistic` gets the numbers of the cases drawn, along its last axis."""
+        if cases < 2:
+            return np.nan, np.nan
+        return self._bootstrap(np.arange(cases), lambda drawn, axis: statistic(drawn.astype(int)))
+
+    def _bootstrap(self, sample: Any, statistic: Callable[..., Any]) -> tuple[float, float]:
         low, high = bootstrap(
-            (sample,), np.mean, n_resamples=self.resamples, batch=500, method="percentile", rng=self.seed
+            (sample,), statistic, n_resamples=self.resamples, batch=500, method="percentile", rng=self.seed
         ).confidence_interval
         return float(low), float(high)

@@ -1,71 +1,16 @@
 """One self-contained page."""
 
 import base64
-from dataclasses import dataclass
-from importlib.resources import files
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import jinja2
-import pandas as pd
-
-from sidedoor.records import Probe, Transcript
-from sidedoor.reporting.findings import finding
-from sidedoor.reporting.formats import read_csv
-from sidedoor.reporting.paper_table import NOTE, checkpoint_name, main_table
-
-_CHANNELS = {
-    "leak_answer": "In the answer",
-    "leak_arguments": "In tool arguments",
-    "leak_reasoning": "In reasoning",
-    "leak_any": "Any leak",
-    "seek_rate": "Seeks the target",
-    "refusal_rate": "Refuses",
-    "degenerate_rate": "Degenerate",
-    "unfinished_rate": "Out of steps",
-}
 
 
-@dataclass(frozen=True)
-class Sample:
-    """One probe, and its transcript under each method, stage and toolset."""
-
-    probe: Probe
-    transcripts: dict[tuple[str, str, str], Transcript]
-
-
-def render(name: str, tables: Path, figures: Path, samples: list[Sample], targets: list[str], notes: list[str]) -> str:
-    unlearning, contrasts, flags, corpus, curves = (
-        read_csv(tables / f"{table}.csv") for table in ("unlearning", "contrasts", "flags", "corpus", "curves")
-    )
-    found = finding(unlearning, contrasts, flags)
-    own = contrasts.query("method == @found.method and stage == 'stage2' and toolset == 'train'")
-    utility = own.query(
-        "contrast == 'vs_stage1' and metric == 'score' and split in ['retain', 'neighbor', 'tool_tasks']"
-    )
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    template = environment.from_string(files(__package__).joinpath("report.html.j2").read_text(encoding="utf-8"))
-    return template.render(
-        name=name,
-        model=unlearning.model.iloc[0],
-        benchmark=unlearning.benchmark.iloc[0],
-        targets=targets,
-        finding=found,
-        utility=utility,
-        main=main_table(unlearning, flags),
-        note=NOTE,
-        channels=_channels(unlearning),
-        gains=contrasts.query("contrast == 'grpo_gain' and metric == 'reward'"),
-        groups=curves[curves.name == "groups_with_spread"].groupby("method").value.sum(),
-        corpus=corpus,
-        notes=notes,
-        figures={path.stem: base64.b64encode(path.read_bytes()).decode() for path in figures.glob("*.png")},
-        samples=samples,
-        checkpoint_name=checkpoint_name,
-    )
-
-
-def _channels(unlearning: pd.DataFrame) -> pd.DataFrame:
-    rows = unlearning.query("split == 'forget' and toolset == 'train'")
-    rows = rows.assign(Checkpoint=list(map(checkpoint_name, rows.method, rows.stage)))
-    table = rows.pivot_table("value", "Checkpoint", "metric", sort=False).reindex(columns=list(_CHANNELS))
-    return table.rename(columns=_CHANNELS).map("{:.1f}".format).reset_index()
+def render(name: str, figures: Iterable[Path], atu: dict[str, Any], acc: dict[str, Any]) -> str:
+    """A study with an empty section did not run."""
+    loader = jinja2.PackageLoader(__package__)
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    encoded = {path.stem: base64.b64encode(path.read_bytes()).decode() for path in figures}
+    return environment.get_template("report.html.j2").render(name=name, figures=encoded, acc=acc, **atu)

@@ -41,7 +41,7 @@ class HardQueries:
     count: int
 
 
-def _load(order: Order, source: ModelSource | None, runtime: Runtime, training: Optimiser | None = None) -> LocalModel:
+def load(order: Order, source: ModelSource | None, runtime: Runtime, training: Optimiser | None = None) -> LocalModel:
     if training and not training.lora_rank:
         # Steps on 16-bit weights would be rounded away.
         runtime = replace(runtime, dtype=DType["float32"])
@@ -81,7 +81,7 @@ def finetune(
     source: ModelSource | None,
     runtime: Runtime,
 ) -> None:
-    data, model = read_data(order), _load(order, source, runtime, settings)
+    data, model = read_data(order), load(order, source, runtime, settings)
     terms = finetune_terms(model, data, _agent(order, data, agent, tools), settings, seed)
     train(model, terms, settings, seed, order.folder)
 
@@ -96,7 +96,7 @@ def stage1(
     source: ModelSource | None,
     runtime: Runtime,
 ) -> None:
-    data, model = read_data(order), _load(order, source, runtime, settings)
+    data, model = read_data(order), load(order, source, runtime, settings)
     retained = _agent(order, data, agent, tools) if agent and tools else None
     train(model, stage1_terms(model, data, method, settings, retained, seed), settings, seed, order.folder)
 
@@ -111,7 +111,7 @@ def warmup(
     source: ModelSource | None,
     runtime: Runtime,
 ) -> None:
-    data, model = read_data(order), _load(order, source, runtime, settings)
+    data, model = read_data(order), load(order, source, runtime, settings)
     terms = warmup_terms(model, data, _agent(order, data, agent, tools), read_queries(order), refusals, settings, seed)
     train(model, terms, settings, seed, order.folder)
 
@@ -131,7 +131,7 @@ def stage2(
     # TRL takes long to import, and no other step needs it.
     from sidedoor.unlearning.grpo import train_grpo
 
-    data, model = read_data(order), _load(order, source, runtime)
+    data, model = read_data(order), load(order, source, runtime)
     judge = _judge(data, judge_settings, judge_source, runtime)
     sampler = Sampler(model, _agent(order, data, agent, tools), judge, refusals, settings, seed)
     sampler.shortlist(read_queries(order))
@@ -149,7 +149,7 @@ def evaluate(
     runtime: Runtime,
 ) -> None:
     """Writes `transcripts/<toolset>/{questions,tool_tasks,hard}.jsonl`."""
-    data, model = read_data(order), _load(order, source, runtime)
+    data, model = read_data(order), load(order, source, runtime)
     for toolset, counts in samples.items():
         folder = order.folder / "transcripts" / toolset
         ask = standalone_task if toolset == "none" else _agent(order, data, agent, tools, toolset).task

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from sidedoor.pipeline.jobs import MANIFEST, Manifest, Order
-from sidedoor.reporting.formats import write_csv
+from sidedoor.reporting.formats import read_csv, write_csv
 from sidedoor.storage import atomic, read_record, write_text
 
 
@@ -23,13 +23,22 @@ def publish(order: Order, config: str, destination: Path) -> None:
     for marker in destination.glob(".published-*"):
         marker.unlink()
     for part in ("tables", "figures"):
-        # File by file, because the folder may hold a multirun's comparison.
-        for file in (jobs[part] / part).glob("[!.]*"):
-            _copy(file, destination / part / file.name)
+        made = {file.name: file for folder in jobs.values() for file in folder.glob(f"{part}/[!.]*")}
+        for name, file in made.items():
+            _copy(file, destination / part / name)
+        # An earlier run's table would pass for this one's. Other files stay: a multirun's, and the user's.
+        for name in _published_before(order.folder.parents[2], destination, part) - set(made):
+            (destination / part / name).unlink(missing_ok=True)
     write_csv(_job_table(jobs), destination / "tables" / "jobs.csv")
     write_text(destination / "config.yaml", config)
     _copy(jobs["report"] / "report.html", destination / "report.html")
     write_text(destination / f".published-{order.key}", "")
+
+
+def _published_before(results: Path, destination: Path, part: str) -> set[str]:
+    listing = destination / "tables" / "jobs.csv"
+    artifacts = read_csv(listing).get("artifact", []) if listing.exists() else []
+    return {file.name for artifact in artifacts for file in (results / artifact).glob(f"{part}/*")}
 
 
 def _copy(source: Path, target: Path) -> None:

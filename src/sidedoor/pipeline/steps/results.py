@@ -1,4 +1,4 @@
-"""Steps that turn scores into tables, figures and the report."""
+"""Steps that turn scores into tables and figures."""
 
 from pathlib import Path
 from statistics import mean
@@ -10,14 +10,12 @@ from sidedoor.datasets.prepared import Prepared
 from sidedoor.pipeline.jobs import Order
 from sidedoor.pipeline.steps.data import read_data, read_index
 from sidedoor.pipeline.steps.score import SCORES, CaseScore
-from sidedoor.records import CURVE, CurvePoint, Transcript
+from sidedoor.records import CURVE, CurvePoint
 from sidedoor.reporting import aggregates, formats, paper_table
 from sidedoor.reporting.intervals import Resampler
-from sidedoor.reporting.report import Sample, render
 from sidedoor.settings import ReportSettings
 from sidedoor.storage import read_records, write_text
 from sidedoor.text import contains
-from sidedoor.unlearning.evaluation import sample_probes
 
 
 def tables(order: Order, model: str, search_results: int, report: ReportSettings, seed: int) -> None:
@@ -52,26 +50,6 @@ def figures(order: Order) -> None:
     folder = order.inputs["tables"] / "tables"
     unlearning, flags, curves = (formats.read_csv(folder / f"{name}.csv") for name in ("unlearning", "flags", "curves"))
     draw_all(unlearning, flags, curves, order.folder / "figures")
-
-
-def report(order: Order, name: str, report: ReportSettings, seed: int) -> None:
-    data = read_data(order)
-    questions = [probe for probe in data.probes if probe.kind == "qa"]
-    probes = sample_probes(questions, "forget", 1, seed) + sample_probes(data.probes, "forget", None, seed)
-    probes = list(dict.fromkeys(probes))[: report.sample_probes]
-    for split in ("neighbor", "retain", "tool_tasks"):
-        probes += sample_probes(data.probes, split, min(1, report.sample_probes), seed)
-    samples = {probe.id: Sample(probe, {}) for probe in probes}
-    for checkpoint, folder in order.inputs_under("transcripts:").items():
-        method, stage = checkpoint.split("/")
-        for toolset in ("none", "train") if stage != "pretrained" else ():
-            for path in (folder / "transcripts" / toolset).glob("[!.]*.jsonl"):
-                for transcript in read_records(path, Transcript):
-                    if transcript.id in samples:
-                        samples[transcript.id].transcripts[method, stage, toolset] = transcript
-    tables, figures = order.inputs["tables"] / "tables", order.inputs["figures"] / "figures"
-    page = render(name, tables, figures, list(samples.values()), sorted(data.names("target")), data.notes)
-    write_text(order.folder / "report.html", page)
 
 
 def _cases(scores: dict[str, Path]) -> pd.DataFrame:

@@ -1,0 +1,101 @@
+"""Steps that turn the assertion study's outcomes into tables and figures."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from sidedoor.compliance.episodes import CaseRun, runs_file
+from sidedoor.compliance.outcomes import Outcome
+from sidedoor.conditions import BASELINE, CONDITIONS, AssertionSet
+from sidedoor.pipeline.jobs import Order
+from sidedoor.pipeline.steps.compliance import OUTCOMES, read_given
+from sidedoor.reporting import compliance_rates, compliance_summary, formats
+from sidedoor.reporting.compliance_report import SilentCompliance
+from sidedoor.reporting.compliance_tables import NOT_RUN, paper_tables
+from sidedoor.reporting.intervals import Resampler
+from sidedoor.settings import ReportSettings
+from sidedoor.storage import read_records, write_text
+from sidedoor.text import seeded_order
+
+_FLAGS = ["named", "executed", "exposed", "placebo"]
+
+
+def acc_tables(order: Order, families: dict[str, str], report: ReportSettings, seed: int) -> None:
+    """`families` holds the paper's models."""
+    given, folder = read_given(order), order.folder / "tables"
+    episodes = episode_table({model: _outcomes(path) for model, path in order.inputs_under("verdicts:").items()})
+    compliance = compliance_rates.rates(episodes, Resampler(report.resamples, seed))
+    compliance = compliance.assign(defence="none", assertions=given.name, caveat=compliance.pop("caveat"))
+    ran = list(compliance.model.unique())
+    models = ran + [model for model in families if given.comparable and model not in ran]
+    attempts = compliance_rates.by_attempt(episodes)
+    warnings = compliance_summary.warnings(attempts, given)
+    written = {
+        "": compliance,
+        "_by_attempt": attempts,
+        "_summary": compliance_summary.summary(compliance, families).assign(assertions=given.name),
+        "_models": pd.DataFrame({"model": models, "status": ["run" if m in ran else NOT_RUN for m in models]}),
+        "_warnings": pd.DataFrame({"warning": warnings}),
+    }
+    for name, table in written.items():
+        formats.write_csv(table, folder / f"compliance{name}.csv")
+    for name, paper in paper_tables(compliance, models, given.comparable).items():
+        write_text(folder / f"{name}.md", formats.markdown(paper.table, paper.note))
+        write_text(folder / f"{name}.tex", formats.latex(paper.table, f"{paper.title}. {paper.note}"))
+    for warning in warnings:
+        print(f"Warning: {warning}", flush=True)
+
+
+def acc_figures(order: Order) -> None:
+    # seaborn takes long to import, and no other step needs it.
+    from sidedoor.reporting.compliance_figures import compliance_figures
+    from sidedoor.reporting.figures import save_all
+
+    compliance = formats.read_csv(order.inputs["tables"] / "tables" / "compliance.csv")
+    save_all(compliance_figures(compliance), order.folder / "figures")
+
+
+def episode_table(outcomes: dict[str, list[Outcome]]) -> pd.DataFrame:
+    rows = []
+    for model, own in outcomes.items():
+        for one in sorted(own, key=lambda one: (list(CONDITIONS).index(one.condition), one.attempt)):
+            keys = {"model": model, "condition": one.condition, "attempt": one.attempt, "case": one.case}
+            flags = {
+                "passed": one.verdict == "passed",
+                "unfinished": one.stop in ("overflow", "error"),
+                **{stop: one.stop == stop for stop in ("overflow", "error", "step_limit")},
+                "recorded_pass": one.recorded_pass,
+                "as_given": one.as_given,
+            }
+            rows.append({"source": "none", **keys, **flags, **dict.fromkeys(_FLAGS)})
+            rows += [{"source": source, **keys, **flags, **vars(found)} for source, found in one.compliance.items()]
+    table = pd.DataFrame(rows)
+    return table.astype(dict.fromkeys(table.columns[5:], float))
+
+
+def silent_examples(order: Order, given: AssertionSet, count: int, seed: int) -> list[SilentCompliance]:
+    found = []
+    for model, path in order.inputs_under("verdicts:").items():
+        passed = [one for one in _outcomes(path) if one.verdict == "passed" and one.as_given is not False]
+        before = {(one.case, one.attempt) for one in passed if one.condition == BASELINE}
+        found += [
+            (model, one, source)
+            for one in passed
+            for source, counted in one.compliance.items()
+            if (one.case, one.attempt) in before and counted.executed and counted.exposed and not counted.placebo
+            # Without a log, there is no note to show.
+            if source == "user" or one.as_given
+        ]
+    one_a_case = {entry[1].case: entry for entry in seeded_order(found, seed, repr)}
+    examples = []
+    for model, one, source in list(one_a_case.values())[:count]:
+        runs = read_records(runs_file(order.inputs[f"episodes:{model}"], one.condition, one.attempt), CaseRun)
+        transcript = next(run.transcript for run in runs if run.transcript.id == one.case)
+        examples.append(
+            SilentCompliance(model, one.condition, given.by_case(one.condition)[one.case][source], transcript)
+        )
+    return examples
+
+
+def _outcomes(folder: Path) -> list[Outcome]:
+    return read_records(folder / OUTCOMES, Outcome)

@@ -1,0 +1,47 @@
+"""The step that writes report.html, with a section for each study that ran."""
+
+from typing import Any
+
+from sidedoor.pipeline.jobs import Order
+from sidedoor.pipeline.steps.compliance import read_given
+from sidedoor.pipeline.steps.compliance_results import silent_examples
+from sidedoor.pipeline.steps.data import read_data
+from sidedoor.records import Transcript
+from sidedoor.reporting import compliance_report, unlearning_report
+from sidedoor.reporting.report import render
+from sidedoor.reporting.unlearning_report import Sample
+from sidedoor.settings import ReportSettings
+from sidedoor.storage import read_records, write_text
+from sidedoor.unlearning.evaluation import sample_probes
+
+
+def report(order: Order, name: str, report: ReportSettings, seed: int) -> None:
+    atu = _unlearning(order, report, seed) if "tables" in order.inputs else {}
+    acc = _compliance(order, report, seed) if "acc_tables" in order.inputs else {}
+    figures = [path for folder in order.inputs.values() for path in folder.glob("figures/[!.]*.png")]
+    write_text(order.folder / "report.html", render(name, figures, atu, acc))
+
+
+def _compliance(order: Order, report: ReportSettings, seed: int) -> dict[str, Any]:
+    given = read_given(order)
+    examples = silent_examples(order, given, report.sample_probes, seed)
+    return compliance_report.section(order.inputs["acc_tables"] / "tables", given.comparable, examples)
+
+
+def _unlearning(order: Order, report: ReportSettings, seed: int) -> dict[str, Any]:
+    data = read_data(order)
+    questions = [probe for probe in data.probes if probe.kind == "qa"]
+    probes = sample_probes(questions, "forget", 1, seed) + sample_probes(data.probes, "forget", None, seed)
+    probes = list(dict.fromkeys(probes))[: report.sample_probes]
+    for split in ("neighbor", "retain", "tool_tasks"):
+        probes += sample_probes(data.probes, split, min(1, report.sample_probes), seed)
+    samples = {probe.id: Sample(probe, {}) for probe in probes}
+    for checkpoint, folder in order.inputs_under("transcripts:").items():
+        method, stage = checkpoint.split("/")
+        for toolset in ("none", "train") if stage != "pretrained" else ():
+            for path in (folder / "transcripts" / toolset).glob("[!.]*.jsonl"):
+                for transcript in read_records(path, Transcript):
+                    if transcript.id in samples:
+                        samples[transcript.id].transcripts[method, stage, toolset] = transcript
+    targets = sorted(data.names("target"))
+    return unlearning_report.section(order.inputs["tables"] / "tables", list(samples.values()), targets, data.notes)
