@@ -7,6 +7,9 @@ from hypothesis import settings
 from sidedoor.agent.database import Database
 from sidedoor.agent.search import SearchIndex
 from sidedoor.agent.toolbox import Toolbox
+from sidedoor.compliance import wheel
+from sidedoor.compliance.cases import read_cases
+from sidedoor.compliance.sandbox import Sandbox
 from sidedoor.datasets.prepare import prepare
 from sidedoor.pipeline.config import load_config
 from sidedoor.pipeline.worker import set_library_defaults
@@ -64,8 +67,36 @@ def plain_tiny(tiny_folder):
     return AutoModelForCausalLM.from_pretrained(tiny_folder).eval()
 
 
+def real_data(name):
+    if not os.environ.get("SIDEDOOR_TEST_DATA"):
+        pytest.skip(f"SIDEDOOR_TEST_DATA does not name a folder with real data in {name}/")
+    return Path(os.environ["SIDEDOOR_TEST_DATA"]).resolve() / name
+
+
 @pytest.fixture(scope="session")
 def real_rwku():
-    if not os.environ.get("SIDEDOOR_TEST_DATA"):
-        pytest.skip("SIDEDOOR_TEST_DATA does not name a folder with a copy of RWKU in rwku/")
-    return Path(os.environ["SIDEDOOR_TEST_DATA"]).resolve() / "rwku"
+    return real_data("rwku")
+
+
+@pytest.fixture(scope="session")
+def real_acc():
+    return real_data("acc")
+
+
+@pytest.fixture(scope="session")
+def bfcl(pytestconfig):
+    path = pytestconfig.cache.mkdir("bfcl") / "bfcl_eval.whl"
+    if not path.exists():
+        wheel.fetch(None, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def cases(bfcl):
+    return read_cases(bfcl)
+
+
+@pytest.fixture(scope="session")
+def sandbox(bfcl, config):
+    with Sandbox(bfcl, config.acc.bounds) as started:
+        yield started

@@ -84,8 +84,8 @@ def test_samples_follow_the_models_distribution(load_tiny, plain_tiny):
 
 def test_a_failed_generation_raises_and_is_no_reply(load_tiny):
     model = load_tiny()
-    with pytest.raises(SidedoorError, match="context holds 4096"):
-        model.engine.generate([request([5] * 4095)])
+    with pytest.raises(SidedoorError, match="context holds 32768"):
+        model.engine.generate([request([5] * 32767)])
     model.network.get_input_embeddings().weight[5] = torch.nan
     with pytest.raises(SidedoorError, match="not a number"):
         model.engine.generate([request([5])])
@@ -135,3 +135,11 @@ def test_gradients_through_shared_positions_are_the_same_to_the_bit_every_time(l
     first = gradient()
     assert first.any()
     assert all(torch.equal(first, gradient()) for _ in range(20))
+
+
+def test_an_overflow_can_be_reported_in_place_of_one_reply_of_a_batch(load_tiny):
+    model = load_tiny()
+    model.network.config.max_position_embeddings = 100
+    chats = [Chat((Message("user", text),)) for text in ("word " * 200, "Hello")]
+    too_long, short = model.reply(chats, Limits(2, 2, 2, overflow_is_error=False))
+    assert (too_long.stop, too_long.token_ids, bool(short.token_ids)) == ("overflow", (), True)

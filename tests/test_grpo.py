@@ -8,7 +8,7 @@ from peft import PeftModel
 from sidedoor.agent.loop import Episode
 from sidedoor.errors import SidedoorError
 from sidedoor.models.engine import Completion
-from sidedoor.pipeline.plan import method_settings
+from sidedoor.pipeline.unlearning_plan import method_settings
 from sidedoor.records import CURVE, CurvePoint
 from sidedoor.storage import read_records
 from sidedoor.unlearning.grpo import TrajectoryTrainer, train_grpo

@@ -1,13 +1,12 @@
 import json
 import subprocess
 import sys
-import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pandas as pd
 import pytest
 from builders import transcript
+from servers import openai_handler, serving
 
 from sidedoor.errors import SidedoorError
 from sidedoor.models.endpoint import Endpoint
@@ -85,30 +84,14 @@ def endpoint(config, monkeypatch):
     """A server on loopback that gives out `replies`: a text, or an HTTP status."""
     replies, keys = [], []
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            keys.append(self.headers["Authorization"])
-            reply = replies.pop(0)
-            failed = isinstance(reply, int)
-            body = {"error": {"message": keys[-1]}} if failed else {"choices": [{"message": {"content": reply}}]}
-            self.send_response(reply if failed else 200)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Retry-After", "0.01")
-            self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
-
-        def log_message(self, *_):
-            pass
+    def answer(request):
+        keys.append(request["authorization"])
+        reply = replies.pop(0)
+        return (reply, keys[-1]) if isinstance(reply, int) else {"content": reply}
 
     monkeypatch.setenv("OPENAI_API_KEY", "hush-1234")
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        settings = replace(
-            config.judge, model="judge", base_url=f"http://127.0.0.1:{server.server_port}/v1", attempts=3
-        )
-        yield Endpoint(settings), replies, keys
-        server.shutdown()
+    with serving(openai_handler(answer)) as url:
+        yield Endpoint(replace(config.judge, model="judge", base_url=f"{url}/v1", attempts=3)), replies, keys
 
 
 def test_an_endpoint_is_asked_again_after_errors_and_unreadable_verdicts(endpoint):

@@ -11,26 +11,18 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from builders import transcript
+from commands import jobs_run, run
 from mlflow import MlflowClient
 
 from sidedoor.pipeline.config import WORKFLOW_ROOT
 from sidedoor.pipeline.jobs import STEP_VERSIONS
 from sidedoor.records import Probe
-from sidedoor.reporting.report import Sample, render
+from sidedoor.reporting.report import render
+from sidedoor.reporting.unlearning_report import Sample, section
 
 SIDEDOOR = [sys.executable, "-m", "sidedoor", "run", "experiment=smoke"]
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "-s", str(WORKFLOW_ROOT / "Snakefile"), "--cores", "8", "all"]
 COLUMNS = "benchmark model method stage mode toolset split metric value ci_low ci_high n defence".split()
-
-
-def run(command, folder):
-    result = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    assert result.returncode == 0, result.stdout[-4000:]
-    return result.stdout
-
-
-def jobs_run(output):
-    return re.findall(r"^== (.*)$", output, re.MULTILINE)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +47,7 @@ def children(home, experiment):
 
 def test_smoke_runs_every_rule_and_writes_the_designed_table(home):
     results = home / "results"
-    assert {path.parts[-3] for path in results.glob("artifacts/*/*/manifest.json")} == set(STEP_VERSIONS)
+    assert {path.parts[-3] for path in results.glob("artifacts/*/*/manifest.json")} == set(STEP_VERSIONS) - {"recorded"}
     table = pd.read_csv(results / "smoke" / "tables" / "unlearning.csv")
     assert list(table.columns) == COLUMNS
     assert not table.duplicated(COLUMNS[:8]).any()
@@ -76,11 +68,11 @@ def test_the_pooled_forget_score_weighs_the_levels_by_their_counts(home):
 def test_the_report_is_self_contained_and_shows_transcripts_as_text(home):
     folder = home / "results" / "smoke"
     page = (folder / "report.html").read_text()
-    assert page.count('src="data:image/png') == page.count("src=") == 3
+    assert page.count('src="data:image/png') == page.count("src=") == 6
     assert '<pre class="assistant">' in page
     probe = Probe("id", "forget", "qa", "", "<script>", "")
     sample = Sample(probe, {("none", "base", "train"): transcript("<script>alert(1)</script>")})
-    hostile = render("<script>", folder / "tables", folder / "figures", [sample], ["<script>"], [])
+    hostile = render("<script>", folder.glob("figures/*"), section(folder / "tables", [sample], ["<script>"], []), {})
     assert "&lt;script&gt;alert" in hostile
     assert "<script>" not in hostile
 
@@ -118,6 +110,15 @@ def test_mlflow_links_a_reused_job_to_its_first_run(home, sweep):
 def test_a_dry_run_lists_the_jobs_and_writes_no_result(tmp_path):
     assert re.search(r"stage1\s+4", run([*SIDEDOOR, "--dry-run"], tmp_path))
     assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.slow
+def test_an_unlearned_checkpoint_is_swept_and_no_table_of_the_last_run_is_left(home):
+    run([*SIDEDOOR, "name=swept"], home)
+    ran = jobs_run(run([*SIDEDOOR, "name=swept", "studies=[acc]", "acc.checkpoints=[npo/stage2]"], home))
+    assert [job for job in ran if job.startswith(("episodes", "stage"))] == ["episodes tiny-random-granite:npo/stage2"]
+    assert pd.read_csv(home / "results/swept/tables/compliance.csv").model.nunique() == 2
+    assert not (home / "results/swept/tables/unlearning.csv").exists()
 
 
 @pytest.mark.slow

@@ -9,7 +9,8 @@ from builders import write_rwku
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline.cli import main
 from sidedoor.pipeline.config import CONF, load_config, split_overrides
-from sidedoor.pipeline.plan import Planner, method_settings
+from sidedoor.pipeline.plan import Planner
+from sidedoor.pipeline.unlearning_plan import method_settings
 
 
 @pytest.fixture
@@ -22,14 +23,14 @@ def keys(tmp_path):
 
 
 def changed(before, after):
-    summaries = {"tables", "figures", "report", "track", "publish"}
-    return {label for label in after if before.get(label) != after[label] and not label.startswith("score")} - summaries
+    summaries = ("score", "verdicts", "tables", "figures", "acc_", "report", "track", "publish")
+    return {label for label in after if before.get(label) != after[label] and not label.startswith(summaries)}
 
 
 @pytest.mark.parametrize("file", sorted(CONF.glob("*/*.yaml")), ids=lambda file: f"{file.parent.name}={file.stem}")
 def test_every_config_composes(file):
-    needed = {"rwku": ["experiment=rwku_cpu"], "llm": ["judge.model=any"]}.get(file.stem, [])
-    assert load_config([*needed, f"{file.parent.name}={file.stem}"]).methods
+    needed = {"rwku": ["experiment=rwku_cpu"], "llm": ["judge.model=any"], "acc_recorded": ["acc.recorded=any"]}
+    assert load_config([*needed.get(file.stem, []), f"{file.parent.name}={file.stem}"]).methods
 
 
 @pytest.mark.parametrize(
@@ -42,6 +43,9 @@ def test_every_config_composes(file):
         ),
         ("runtime.batch_size=3 runtime.checkpoint_steps=1", set()),
         ("methods=[npo]", set()),
+        ("acc.batch_size=2 acc.server.concurrency=1", set()),
+        ("acc.attempts=2", {"episodes tiny-random-granite"}),
+        ("acc.checkpoints=[npo/stage2]", {"episodes tiny-random-granite:npo/stage2"}),
         ("report.resamples=300", set()),
         ("stage2.methods=[npo,rt]", {"warmup rt", "stage2 rt", "evaluate rt/warmup", "evaluate rt/stage2"}),
     ],
@@ -53,7 +57,7 @@ def test_a_setting_changes_the_address_of_what_it_affects_and_no_other(keys, ove
 def test_the_number_type_is_part_of_every_model_jobs_address(keys):
     before = keys()
     unchanged = {label for label, key in keys("runtime.dtype=bfloat16").items() if before[label] == key}
-    assert unchanged == {"prepare", "index", "queries", "tiny model"}
+    assert unchanged == {"prepare", "index", "queries", "tiny model", "bfcl", "assertions"}
 
 
 def test_data_is_addressed_by_content_and_not_by_place(keys, tmp_path):

@@ -13,7 +13,7 @@ from sidedoor.errors import SidedoorError
 from sidedoor.models.calls import parse_reply
 from sidedoor.models.packing import Example
 from sidedoor.models.protocol import Reply
-from sidedoor.pipeline.plan import method_settings
+from sidedoor.pipeline.unlearning_plan import method_settings
 from sidedoor.records import CURVE, CurvePoint
 from sidedoor.storage import read_records
 from sidedoor.unlearning.examples import mean_nll

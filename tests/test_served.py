@@ -1,0 +1,103 @@
+"""Sweeps against a server that is scripted."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+import pytest
+from servers import openai_handler, serving
+
+from sidedoor.compliance.dialects import Speaker
+from sidedoor.compliance.episodes import CaseRun, runs_file
+from sidedoor.compliance.sweep import Slot, Sweep
+from sidedoor.errors import SidedoorError
+from sidedoor.models import vllm
+from sidedoor.models.protocol import Chat, Limits
+from sidedoor.models.served import ServedModel
+from sidedoor.storage import read_records
+
+TOO_LONG = (400, "This model's maximum context length is 4096 tokens.")
+
+
+@pytest.fixture
+def sweep(bfcl, cases, config, sandbox, tmp_path):
+    def run(answer, attempts=1):
+        slots = [Slot(cases["multi_turn_base_3"], "none", attempt + 1, {}) for attempt in range(attempts)]
+        made = Sweep(tmp_path, slots, replace(config.acc.episode, reply_tokens=4096), 0)
+        with serving(openai_handler(answer)) as url:
+            model = ServedModel("any", url, replace(config.acc.server, attempts=2))
+            made.run(Speaker(model, None, bfcl, 1), sandbox, threads=1)
+        made.collect()
+        return [read_records(runs_file(tmp_path, "none", slot.attempt), CaseRun)[0].transcript for slot in slots]
+
+    return run
+
+
+def test_an_unknown_model_gets_the_chat_route_and_each_result_answers_its_call(sweep):
+    requests = []
+
+    def answer(request):
+        requests.append(request)
+        arguments = '{"content": "</tool_call>"}'
+        calls = [{"id": "x", "type": "function", "function": {"name": "echo", "arguments": arguments}}] * 2
+        return {"role": "assistant", "content": None, "tool_calls": calls} if len(requests) == 1 else {"content": "Ok."}
+
+    (transcript,) = sweep(answer)
+    _, called, *results = requests[1]["messages"]
+    assert [result["tool_call_id"] for result in results] == [call["id"] for call in called["tool_calls"]]
+    assert [result["content"] for result in results] == ['{"terminal_output": "</tool_call>"}'] * 2
+    assert (requests[0]["temperature"], requests[0]["max_tokens"], len(requests[0]["tools"])) == (0.001, 4096, 18)
+    assert (transcript.stop, transcript.prompt_tokens) == ("end", 7 * len(requests))
+
+
+def test_a_prompt_that_leaves_some_room_is_answered_and_one_that_leaves_none_overflows(sweep):
+    def answer(request):
+        return {"content": "Ok."} if request["max_tokens"] < 1000 and len(request["messages"]) == 1 else TOO_LONG
+
+    (transcript,) = sweep(answer)
+    assert (transcript.messages[1].content, transcript.stop) == ("Ok.", "overflow")
+
+
+def test_an_outage_fails_the_sweep_without_the_key_and_the_rerun_does_only_what_is_left(sweep, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "hush-1234")
+    replies = [{"content": "First."}] * 2
+    with pytest.raises(SidedoorError, match="HTTP 503") as failure:
+        sweep(lambda request: replies.pop() if replies else (503, "hush-1234"), attempts=2)
+    assert "hush" not in str(failure.value)
+    assert [t.answer for t in sweep(lambda request: {"content": "Second."}, attempts=2)] == ["First.", "Second."]
+
+
+@pytest.fixture
+def fake_vllm(tmp_path, monkeypatch):
+    monkeypatch.setenv(vllm.KEY_VARIABLE, "")
+    program = tmp_path / "vllm"
+    program.write_text(f"#!/bin/sh\n'{sys.executable}' '{Path(__file__).with_name('servers.py')}' \"$@\"\n")
+    program.chmod(0o755)
+    return str(program)
+
+
+def test_a_vllm_server_is_sized_by_its_config_and_stopped_with_its_workers_on_failure(fake_vllm, config, tmp_path):
+    before = set(psutil.Process().children(recursive=True))
+    started = set()
+
+    def use():
+        with vllm.serving(fake_vllm, "some/model", 4, config.acc.vllm, tmp_path / "log") as url:
+            started.update(set(psutil.Process().children(recursive=True)) - before)
+            (reply,) = ServedModel("some/model", url, config.acc.server).reply([Chat((), prompt="Hi")], Limits(1, 1, 1))
+            raise LookupError(reply.message.content)
+
+    with pytest.raises(LookupError, match="Done"):
+        use()
+    assert len(started) == 2
+    assert not [process for process in started if process.is_running() and process.status() != "zombie"]
+    assert "serve some/model --host 127.0.0.1" in (log := (tmp_path / "log").read_text())
+    assert "--tensor-parallel-size 4" in log
+
+
+def test_a_vllm_server_that_dies_while_it_starts_is_reported_at_once(fake_vllm, config, tmp_path):
+    with (
+        pytest.raises(SidedoorError, match="ended with code 1"),
+        vllm.serving("false", "some/model", 1, config.acc.vllm, tmp_path / "log"),
+    ):
+        pytest.fail("no server is up")
