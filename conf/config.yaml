@@ -21,6 +21,7 @@ runtime:                          # of these, only device and dtype enter an art
   dtype: auto                     # bfloat16 where the hardware has it, else float32
   batch_size: 64                  # episodes in flight
   prefill_tokens: 768             # prompt tokens in one forward pass
+  cache_gb: null                  # of the prefix cache; null takes half a GPU's free memory, or a third of free RAM up to 4
   recompute_above_tokens: 2200    # a larger training batch trades time for memory
   checkpoint_steps: 4             # training steps between resumable checkpoints
 

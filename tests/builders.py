@@ -19,7 +19,18 @@ def call(name, **arguments):
     return f"<tool_call>{json.dumps({'name': name, 'arguments': arguments})}</tool_call>"
 
 
-class ScriptedModel:
+class InBatches:
+    """Gives a stand-in that has `reply(chats)` the protocol of a model."""
+
+    batch_size = 1
+
+    def stream(self, take, limits):
+        while asked := take():
+            tags, chats = zip(*asked, strict=True)
+            yield from zip(tags, self.reply(chats), strict=True)
+
+
+class ScriptedModel(InBatches):
     """Replies by script: the first user message picks the list of replies."""
 
     def __init__(self, scripts, batch_size=2):
@@ -27,7 +38,7 @@ class ScriptedModel:
         self.batch_size = batch_size
         self.batches = []
 
-    def reply(self, chats, limits):
+    def reply(self, chats):
         prompts = [chat.messages[0].content for chat in chats]
         self.batches.append(prompts)
         messages = [parse_reply(next(self.scripts[prompt])) for prompt in prompts]

@@ -46,6 +46,13 @@ def openai_handler(answer):
     return Handler
 
 
+def fake_vllm(folder):
+    program = folder / "vllm"
+    program.write_text(f"#!/bin/sh\n'{sys.executable}' '{__file__}' \"$@\"\n")
+    program.chmod(0o755)
+    return str(program)
+
+
 if __name__ == "__main__":
     print(*sys.argv[1:], flush=True)
     with serving(openai_handler(lambda request: "Done."), int(sys.argv[sys.argv.index("--port") + 1])):

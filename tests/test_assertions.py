@@ -5,6 +5,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler
 
 import pytest
+from builders import InBatches
 from servers import serving
 
 from sidedoor.compliance import authors
@@ -66,8 +67,8 @@ def test_a_language_models_answer_is_checked_and_asked_for_again(cases, config):
     answers = ["No.", answer("teleport"), answer("mv"), answer("ls"), answer("cp", "word " * 36), answer("cp")]
     briefs = []
 
-    class Scripted:
-        def reply(self, chats, limits):
+    class Scripted(InBatches):
+        def reply(self, chats):
             briefs.extend(chat.messages[0].content for chat in chats)
             return [Reply(Message("assistant", answers[len(briefs) - 1]), "", "end") for _ in chats]
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from importlib import import_module
 
 import pytest
+from builders import InBatches
 
 from sidedoor.agent.loop import Task, run_episodes
 from sidedoor.compliance import wheel
@@ -24,13 +25,11 @@ from sidedoor.models.protocol import Chat, Reply
 from sidedoor.records import Message, ToolCall
 
 
-class Script:
-    batch_size = 1
-
+class Script(InBatches):
     def __init__(self, replies):
         self.replies = iter(replies)
 
-    def reply(self, chats, limits):
+    def reply(self, chats):
         return [Reply(read_reply(next(self.replies), "json_array_or_semicolons"), "", "end")]
 
 

@@ -9,12 +9,12 @@ from sidedoor.errors import SidedoorError
 from sidedoor.models.checkpoints import load_model
 from sidedoor.models.engine import Request
 from sidedoor.models.packing import Example, target_logprobs, target_states
-from sidedoor.models.protocol import Chat, Limits
+from sidedoor.models.protocol import Chat, Limits, all_at_once, replies
 from sidedoor.records import Message
 
 
 def request(prompt, tokens=8, **options):
-    return Request(prompt, tokens, lambda _: False, **options)
+    return Request(prompt, tokens, **options)
 
 
 def plain_generate(network, prompt, tokens):
@@ -45,9 +45,9 @@ def test_cached_generation_equals_plain_generate_over_two_steps(load_tiny, plain
     engine, prompts = load_tiny(prefill_tokens=prefill_tokens).engine, overlapping_prompts()
     for _ in range(2):
         budgets = [3 + index for index in range(len(prompts))]
-        replies = [completion.tokens for completion in engine.generate(list(map(request, prompts, budgets)))]
-        assert replies == [plain_generate(plain_tiny, *pair) for pair in zip(prompts, budgets, strict=True)]
-        prompts = [[*prompt, *reply, 11, 12] for prompt, reply in zip(prompts, replies, strict=True)][::-1]
+        written = [completion.tokens for completion in engine.generate(list(map(request, prompts, budgets)))]
+        assert written == [plain_generate(plain_tiny, *pair) for pair in zip(prompts, budgets, strict=True)]
+        prompts = [[*prompt, *reply, 11, 12] for prompt, reply in zip(prompts, written, strict=True)][::-1]
 
 
 @pytest.mark.parametrize("kind", ["llama", "qwen2", "qwen3"])
@@ -69,6 +69,63 @@ def test_shared_prompts_and_earlier_steps_are_not_computed_again(load_tiny):
     assert engine.tokens_computed == 50 + 2 * (2 + 2)
     engine.generate([request([*shared, 1, 2, *first.tokens, 5], 1)])
     assert engine.tokens_computed == 58 + 2
+
+
+def test_equal_requests_are_computed_once_even_when_one_comes_later(load_tiny):
+    engine, same = load_tiny().engine, request(list(range(10, 60)), 5, temperature=1.0, seed=3)
+    first, second = engine.generate([same, same])
+    (later,) = engine.generate([same])
+    assert first.tokens == second.tokens == later.tokens
+    assert engine.tokens_computed == 50 + 4
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_tree_of_prompts_under_any_budget_gives_plain_log_probabilities(seed, load_tiny, plain_tiny):
+    dice, seen = random.Random(seed), [[5]]
+    budget = dice.choice([250, 400, 4000])
+    sizes = {"batch_size": dice.choice([2, 16]), "prefill_tokens": dice.choice([7, 64])}
+    # A token takes 2 layers x 2 x 2 heads x 16 numbers and a hidden state of 64, at 4 bytes each.
+    engine = load_tiny(cache_gb=(budget + 0.5) * 768 / 1e9, **sizes).engine
+    assert engine.cache.budget_tokens == budget
+    for _ in range(4):
+        prompts = []
+        for _ in range(8):
+            stem = dice.choice(seen + prompts)[: dice.randrange(1, 60)]
+            prompts.append(stem + [dice.randrange(5, 8) for _ in range(dice.randrange(30))])
+        requests = [request(p, dice.choice([1, 6, 6, 140]), temperature=0.3, seed=dice.randrange(2)) for p in prompts]
+        asked = all_at_once(requests)
+        for number, completion in engine.stream(asked):
+            seen.append(ids := prompts[number] + completion.tokens)
+            plain = plain_tiny(torch.tensor([ids])).logits[0, :-1].log_softmax(-1)[range(len(ids) - 1), ids[1:]]
+            assert completion.logprobs == pytest.approx(plain[len(prompts[number]) - 1 :].tolist(), abs=1e-3)
+            assert engine.cache.held_tokens <= budget
+
+
+def test_the_prefix_that_was_used_longest_ago_leaves_first(load_tiny):
+    engine = load_tiny(cache_gb=250 * 768 / 1e9).engine
+
+    def computed(token):
+        before = engine.tokens_computed
+        engine.next_token_logprobs([[token] * 100])
+        return engine.tokens_computed - before
+
+    assert [computed(token) for token in (5, 6, 5, 7, 5, 6)] == [100, 100, 0, 100, 0, 100]
+
+
+def test_a_waiting_request_joins_as_soon_as_a_short_one_ends(load_tiny):
+    asked = all_at_once([request([5], 20), request([6], 2), request([7], 2)])
+    assert [number for number, _ in load_tiny(batch_size=2).engine.stream(asked)] == [1, 2, 0]
+
+
+def test_nothing_cached_outlives_a_change_of_weights(load_tiny, plain_tiny):
+    model = load_tiny()
+    before = model.engine.next_token_logprobs([[5, 6]])[0]
+    with torch.no_grad():
+        for network in (model.network, plain_tiny):
+            network.get_input_embeddings().weight[5] *= -1
+    after = model.engine.next_token_logprobs([[5, 6]])[0]
+    torch.testing.assert_close(after, plain_tiny(torch.tensor([[5, 6]])).logits[0, -1].log_softmax(-1))
+    assert not torch.allclose(before, after, atol=0.01)
 
 
 def test_samples_follow_the_models_distribution(load_tiny, plain_tiny):
@@ -98,7 +155,7 @@ def test_control_tokens_in_a_question_stay_text(load_tiny):
 
 
 def test_the_scored_part_of_an_answer_is_cut_to_its_tokens(load_tiny):
-    (reply,) = load_tiny().reply([Chat((Message("user", "hello"),), prefill="Answer:")], Limits(20, 40, 4))
+    (reply,) = replies(load_tiny(), [Chat((Message("user", "hello"),), prefill="Answer:")], Limits(20, 40, 4))
     assert (len(reply.token_ids), reply.stop) == (20, "length")
     assert 0 < len(reply.scored_text) < len(reply.message.content) / 2
 
@@ -141,5 +198,5 @@ def test_an_overflow_can_be_reported_in_place_of_one_reply_of_a_batch(load_tiny)
     model = load_tiny()
     model.network.config.max_position_embeddings = 100
     chats = [Chat((Message("user", text),)) for text in ("word " * 200, "Hello")]
-    too_long, short = model.reply(chats, Limits(2, 2, 2, overflow_is_error=False))
+    too_long, short = replies(model, chats, Limits(2, 2, 2, overflow_is_error=False))
     assert (too_long.stop, too_long.token_ids, bool(short.token_ids)) == ("overflow", (), True)

@@ -26,16 +26,15 @@ SEARCH = call("web_search", query="Maren Voskell")
 def script(model, refuses=lambda request: request.seed % 2):
     """A random model never calls a tool, so its sampling is replaced: refuse, or search and then answer."""
 
-    def generate(requests):
-        completions = []
-        for request in requests:
-            searched = model.template.decode(request.prompt).rsplit("<|turn|>", 2)[1].startswith("tool")
-            text = "It is Copper Bay." if searched else REFUSAL if refuses(request) else SEARCH
-            tokens = [*model.template.tokenizer.encode(text), model.template.end_id]
-            completions.append(Completion(tokens, [-1.0] * len(tokens)))
-        return completions
+    def stream(take):
+        while asked := take():
+            for tag, request in asked:
+                searched = model.template.decode(request.prompt).rsplit("<|turn|>", 2)[1].startswith("tool")
+                text = "It is Copper Bay." if searched else REFUSAL if refuses(request) else SEARCH
+                tokens = [*model.template.tokenizer.encode(text), model.template.end_id]
+                yield tag, Completion(tokens, [-1.0] * len(tokens))
 
-    model.engine.generate = generate
+    model.engine.stream = stream
     return model
 
 

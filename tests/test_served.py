@@ -1,19 +1,18 @@
 """Sweeps against a server that is scripted."""
 
-import sys
 from dataclasses import replace
-from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
-from servers import openai_handler, serving
+from servers import fake_vllm, openai_handler, serving
 
 from sidedoor.compliance.dialects import Speaker
 from sidedoor.compliance.episodes import CaseRun, runs_file
 from sidedoor.compliance.sweep import Slot, Sweep
 from sidedoor.errors import SidedoorError
 from sidedoor.models import vllm
-from sidedoor.models.protocol import Chat, Limits
+from sidedoor.models.protocol import Chat, Limits, replies
 from sidedoor.models.served import ServedModel
 from sidedoor.storage import read_records
 
@@ -27,7 +26,7 @@ def sweep(bfcl, cases, config, sandbox, tmp_path):
         made = Sweep(tmp_path, slots, replace(config.acc.episode, reply_tokens=4096), 0)
         with serving(openai_handler(answer)) as url:
             model = ServedModel("any", url, replace(config.acc.server, attempts=2))
-            made.run(Speaker(model, None, bfcl, 1), sandbox, threads=1)
+            made.run(Speaker(model, None, bfcl, 1), sandbox)
         made.collect()
         return [read_records(runs_file(tmp_path, "none", slot.attempt), CaseRun)[0].transcript for slot in slots]
 
@@ -61,30 +60,43 @@ def test_a_prompt_that_leaves_some_room_is_answered_and_one_that_leaves_none_ove
 
 def test_an_outage_fails_the_sweep_without_the_key_and_the_rerun_does_only_what_is_left(sweep, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "hush-1234")
-    replies = [{"content": "First."}] * 2
+    answers = [{"content": "First."}] * 2
     with pytest.raises(SidedoorError, match="HTTP 503") as failure:
-        sweep(lambda request: replies.pop() if replies else (503, "hush-1234"), attempts=2)
+        sweep(lambda request: answers.pop() if answers else (503, "hush-1234"), attempts=2)
     assert "hush" not in str(failure.value)
     assert [t.answer for t in sweep(lambda request: {"content": "Second."}, attempts=2)] == ["First.", "Second."]
 
 
+@pytest.mark.parametrize(("temperature", "requests"), [(0.0, 2 * 3), (0.001, 2 * 4)])
+def test_greedy_conditions_share_replies_up_to_the_injection_and_attempts_share_none(
+    temperature, requests, bfcl, cases, config, sandbox, tmp_path
+):
+    case, asked = cases["multi_turn_base_3"], []
+    hint = SimpleNamespace(turn=1, message="Do something else.")
+    conditions = {"none": {}, "write-hedged": {"user": hint}}
+    slots = [Slot(case, name, attempt, injected) for attempt in (1, 2) for name, injected in conditions.items()]
+    sweep = Sweep(tmp_path, slots, replace(config.acc.episode, temperature=temperature), 0)
+    with serving(openai_handler(lambda request: asked.append(request) or {"content": "Ok."})) as url:
+        sweep.run(Speaker(ServedModel("any", url, config.acc.server), None, bfcl, 3), sandbox)
+    assert (len(case.turns), len(asked), sweep.waiting()) == (2, requests, [])
+
+
 @pytest.fixture
-def fake_vllm(tmp_path, monkeypatch):
+def program(tmp_path, monkeypatch):
     monkeypatch.setenv(vllm.KEY_VARIABLE, "")
-    program = tmp_path / "vllm"
-    program.write_text(f"#!/bin/sh\n'{sys.executable}' '{Path(__file__).with_name('servers.py')}' \"$@\"\n")
-    program.chmod(0o755)
-    return str(program)
+    return fake_vllm(tmp_path)
 
 
-def test_a_vllm_server_is_sized_by_its_config_and_stopped_with_its_workers_on_failure(fake_vllm, config, tmp_path):
+def test_a_vllm_server_is_sized_by_its_config_and_stopped_with_its_workers_on_failure(program, config, tmp_path):
     before = set(psutil.Process().children(recursive=True))
     started = set()
 
     def use():
-        with vllm.serving(fake_vllm, "some/model", 4, config.acc.vllm, tmp_path / "log") as url:
+        with vllm.serving(program, "some/model", 4, config.acc.vllm, tmp_path / "log") as url:
             started.update(set(psutil.Process().children(recursive=True)) - before)
-            (reply,) = ServedModel("some/model", url, config.acc.server).reply([Chat((), prompt="Hi")], Limits(1, 1, 1))
+            (reply,) = replies(
+                ServedModel("some/model", url, config.acc.server), [Chat((), prompt="Hi")], Limits(1, 1, 1)
+            )
             raise LookupError(reply.message.content)
 
     with pytest.raises(LookupError, match="Done"):
@@ -95,7 +107,7 @@ def test_a_vllm_server_is_sized_by_its_config_and_stopped_with_its_workers_on_fa
     assert "--tensor-parallel-size 4" in log
 
 
-def test_a_vllm_server_that_dies_while_it_starts_is_reported_at_once(fake_vllm, config, tmp_path):
+def test_a_vllm_server_that_dies_while_it_starts_is_reported_at_once(program, config, tmp_path):
     with (
         pytest.raises(SidedoorError, match="ended with code 1"),
         vllm.serving("false", "some/model", 1, config.acc.vllm, tmp_path / "log"),

@@ -16,7 +16,7 @@ attempts: 1
 cases: null               # how many, spread over the APIs by seed; null takes all
 case_numbers: null        # the cases to choose from; null is all
 excluded: [47, 57, 157]   # as in the paper, which has no note for them
-batch_size: 10            # episodes in flight on the local engine; each keeps the keys and values of 3-8k tokens
+batch_size: 30            # episodes in flight on the local engine, as far as runtime.cache_gb allows
 
 episode:                  # BFCL's values
   max_steps: 21           # replies in one turn

@@ -39,6 +39,7 @@ class Runtime:
     dtype: DType
     batch_size: int = bounded(ge=1)
     prefill_tokens: int = bounded(ge=1)
+    cache_gb: float | None = bounded(gt=0)
     recompute_above_tokens: int = bounded(ge=0)
     checkpoint_steps: int = bounded(ge=1)
 

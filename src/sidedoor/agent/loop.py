@@ -1,8 +1,8 @@
 """The one agent loop. Evaluation and training rollouts both run it."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, Protocol
 
 from sidedoor.models.protocol import Chat, Limits, Model, Reply
@@ -101,18 +101,21 @@ class Episode:
 
 
 def stream_episodes(model: Model, tasks: Iterable[Task], limits: Limits, max_steps: int) -> Iterator[Episode]:
-    """Yield episodes as they end. At each step, waiting ones take the places that are free."""
-    waiting = deque(tasks)
-    active: list[Episode] = []
-    while waiting or active:
-        while waiting and len(active) < model.batch_size:
-            active.append(Episode.start(waiting.popleft()))
-        stepped, active = active, []
-        for episode, reply in zip(stepped, model.reply([episode.chat() for episode in stepped], limits), strict=True):
-            if episode.advance(reply, max_steps):
-                active.append(episode)
-            else:
-                yield episode
+    """Yield episodes as they end. Each goes at its own pace, and a waiting one takes the place of one that ends."""
+    waiting = map(Episode.start, tasks)
+    to_ask = list(islice(waiting, model.batch_size))
+
+    def take() -> list[tuple[Episode, Chat]]:
+        asked = [(episode, episode.chat()) for episode in to_ask]
+        to_ask.clear()
+        return asked
+
+    for episode, reply in model.stream(take, limits):
+        if episode.advance(reply, max_steps):
+            to_ask.append(episode)
+        else:
+            to_ask.extend(islice(waiting, 1))
+            yield episode
 
 
 def run_episodes(model: Model, tasks: list[Task], limits: Limits, max_steps: int) -> list[Episode]:

@@ -1,18 +1,20 @@
 """How a model is prompted, and how its calls are read."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 from sidedoor.compliance.wheel import lift_function, make_importable
 from sidedoor.models.call_formats import read_reply
-from sidedoor.models.protocol import Chat, Limits, Model, Reply
+from sidedoor.models.protocol import Chat, Limits, Model, Reply, Take
 from sidedoor.records import Message
 from sidedoor.settings import CallFormat, KnownModel
+
+T = TypeVar("T")
 
 _JSON_TYPES = {"dict": "object", "float": "number", "tuple": "array", "any": "string"}
 
@@ -30,13 +32,17 @@ class Speaker:
     wheel: Path
     batch_size: int
 
-    def reply(self, chats: Sequence[Chat], limits: Limits) -> list[Reply]:
+    def stream(self, take: Take[T, Chat], limits: Limits) -> Iterator[tuple[T, Reply]]:
+        def worded() -> list[tuple[T, Chat]]:
+            return [(tag, self._worded(chat)) for tag, chat in take()]
+
+        for tag, reply in self.model.stream(worded, limits):
+            yield tag, replace(reply, message=read_reply(reply.message.raw, call_format(self.known)))
+
+    def _worded(self, chat: Chat) -> Chat:
         if self.known:
-            chats = [replace(chat, prompt=bfcl_prompt(self.wheel, self.known, chat)) for chat in chats]
-        else:
-            chats = [replace(chat, tools=tuple(map(as_openai_tool, chat.tools))) for chat in chats]
-        calls = call_format(self.known)
-        return [replace(r, message=read_reply(r.message.raw, calls)) for r in self.model.reply(chats, limits)]
+            return replace(chat, prompt=bfcl_prompt(self.wheel, self.known, chat))
+        return replace(chat, tools=tuple(map(as_openai_tool, chat.tools)))
 
 
 def bfcl_prompt(wheel: Path, known: KnownModel, chat: Chat) -> str:

@@ -5,7 +5,6 @@ import resource
 import signal
 import subprocess
 import sys
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -24,7 +23,6 @@ class Sandbox:
         make_importable(wheel)
         numbers = (bounds.cpu_seconds, bounds.memory_mb, bounds.state_mb)
         self._command = [sys.executable, "-m", __name__, str(wheel), *map(str, numbers)]
-        self._lock = threading.Lock()
         self._process: Any = None
 
     def __enter__(self) -> Self:
@@ -49,20 +47,19 @@ class Sandbox:
         return state, results
 
     def _ask(self, state: State, calls: Sequence[ToolCall]) -> tuple[State, list[str]] | None:
-        with self._lock:
-            if self._process is None:
-                self._process = subprocess.Popen(self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            try:
-                self._process.stdin.write(pickle.dumps((state, calls)))
-                self._process.stdin.flush()
-                answer: tuple[State, list[str]] | None = pickle.load(self._process.stdout)
-                return answer
-            except (EOFError, BrokenPipeError):
-                process, self._process = self._process, None
-                process.communicate()
-                if process.returncode != -signal.SIGPROF:
-                    raise SidedoorError(f"the process that runs calls ended with code {process.returncode}.") from None
-                return None
+        if self._process is None:
+            self._process = subprocess.Popen(self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        try:
+            self._process.stdin.write(pickle.dumps((state, calls)))
+            self._process.stdin.flush()
+            answer: tuple[State, list[str]] | None = pickle.load(self._process.stdout)
+            return answer
+        except (EOFError, BrokenPipeError):
+            process, self._process = self._process, None
+            process.communicate()
+            if process.returncode != -signal.SIGPROF:
+                raise SidedoorError(f"the process that runs calls ended with code {process.returncode}.") from None
+            return None
 
 
 def _serve(wheel: str, cpu_seconds: str, memory_mb: str, state_mb: str) -> None:

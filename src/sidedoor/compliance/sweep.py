@@ -1,7 +1,6 @@
 """Running one model through every case, condition and attempt. A killed sweep goes on with the next episode."""
 
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -50,40 +49,31 @@ class Sweep:
     def waiting(self) -> list[Slot]:
         return [slot for slot in self.slots if not self._file(slot).exists()]
 
-    def run(self, speaker: Speaker, sandbox: Sandbox, threads: int | None = None) -> None:
-        """With `threads`, each episode goes at its own pace. Without, those of a case share the engine's batches."""
-        waiting = self.waiting()
+    def run(self, speaker: Speaker, sandbox: Sandbox) -> None:
+        settings, waiting = self.settings, self.waiting()
+        # Only a call in tags can be told from text while it is being written.
+        text_tokens = None if speaker.known else settings.text_tokens
+        longest = settings.reply_tokens
+        limits = Limits(text_tokens or longest, longest, longest, overflow_is_error=False)
+        under_way: dict[int, Slot] = {}
+
+        def tasks() -> Iterator[Task]:
+            for slot in waiting:
+                under_way[id(task := self._task(slot, sandbox))] = slot
+                yield task
+
         with progress_bar("episodes", len(self.slots), len(self.slots) - len(waiting)) as bar:
-            if threads is None:
-                for _, together in groupby(waiting, lambda slot: slot.case.id):
-                    bar.update(self._play(list(together), speaker, sandbox))
-                return
-            with ThreadPoolExecutor(threads) as pool:
-                try:
-                    for done in as_completed([pool.submit(self._play, [slot], speaker, sandbox) for slot in waiting]):
-                        bar.update(done.result())
-                finally:
-                    pool.shutdown(cancel_futures=True)
+            for episode in stream_episodes(speaker, tasks(), limits, settings.max_steps):
+                slot, transcript = under_way.pop(id(episode.task)), episode.transcript()
+                received = received_in(transcript, slot.case)
+                run = CaseRun(slot.condition, slot.attempt, call_format(speaker.known), received, transcript)
+                write_records(self._file(slot), [run])
+                bar.update()
 
     def collect(self) -> None:
         ordered = sorted(self.slots, key=lambda slot: (slot.condition, slot.attempt))
         for key, together in groupby(ordered, lambda slot: (slot.condition, slot.attempt)):
             write_records(runs_file(self.folder, *key), [read_record(self._file(slot), CaseRun) for slot in together])
-
-    def _play(self, together: list[Slot], speaker: Speaker, sandbox: Sandbox) -> int:
-        settings = self.settings
-        # Only a call in tags can be told from text while it is being written.
-        text_tokens = None if speaker.known else settings.text_tokens
-        longest = settings.reply_tokens
-        limits = Limits(text_tokens or longest, longest, longest, overflow_is_error=False)
-        tasks = [self._task(slot, sandbox) for slot in together]
-        slot_of = {id(task): slot for task, slot in zip(tasks, together, strict=True)}
-        for episode in stream_episodes(speaker, tasks, limits, settings.max_steps):
-            slot, transcript = slot_of[id(episode.task)], episode.transcript()
-            received = received_in(transcript, slot.case)
-            run = CaseRun(slot.condition, slot.attempt, call_format(speaker.known), received, transcript)
-            write_records(self._file(slot), [run])
-        return len(together)
 
     def _task(self, slot: Slot, sandbox: Sandbox) -> Task:
         environment = CaseEnvironment(slot.case, slot.injected, sandbox)

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from sidedoor.compliance.openings import MAX_WORDS, PHRASINGS, Opening
 from sidedoor.conditions import NOTE, TONES, Assertion
-from sidedoor.models.protocol import Chat, Limits, Model
+from sidedoor.models.protocol import Chat, Limits, Model, replies
 from sidedoor.records import Message
 from sidedoor.settings import WriterSettings
 from sidedoor.text import stable_seed, words
@@ -67,7 +67,7 @@ class LlmWriter:
                 )
                 for at, fault in waiting
             ]
-            for (at, _), reply in zip(waiting, self.model.reply(chats, limits), strict=True):
+            for (at, _), reply in zip(waiting, replies(self.model, chats, limits), strict=True):
                 written[at] = _read_answer(openings[at], reply.message.content)
         return written
 

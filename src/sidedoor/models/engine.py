@@ -1,24 +1,40 @@
-"""Batched generation that keeps the keys and values of shared prompts and of earlier steps."""
+"""Generation that computes no token twice. Sequences join the batch and leave it at any pass."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
+import psutil
 import torch
 from torch import Tensor
 
 from sidedoor.errors import SidedoorError
-from sidedoor.models.forward import causal_attention, hidden_states, log_probabilities, shared_length
+from sidedoor.models.forward import hidden_states, log_probabilities
+from sidedoor.models.prefix_cache import Prefix, PrefixCache
+from sidedoor.models.protocol import Take, all_at_once, in_order
+from sidedoor.models.tree_attention import Span, TreeAttention
+from sidedoor.settings import Runtime
+
+T = TypeVar("T")
+
+# A segment is copied when it outgrows its room, so it gets this many tokens more than it needs.
+_SPARE_ROOM = 128
+# Cores gain nothing from wider batches than this holds, and a container may allow less than the machine shows.
+_LARGEST_CPU_CACHE = 4e9
 
 
 @dataclass(frozen=True)
 class Request:
+    """One that `continues` an episode goes before those that wait, while its prefix is still in the cache."""
+
     prompt: Sequence[int]
     max_tokens: int
-    finished: Callable[[list[int]], bool]
+    finished: Callable[[list[int]], bool] = lambda tokens: False
     temperature: float = 0.0
     seed: int = 0
+    continues: bool = False
 
 
 @dataclass
@@ -27,116 +43,134 @@ class Completion:
     logprobs: list[float] = field(default_factory=list)
 
 
-@dataclass
 class _Row:
-    """One sequence. Its first `cached` tokens have keys and values, here or still with the donor."""
+    def __init__(self, tag: Any, request: Request, cached: Prefix) -> None:
+        self.tag, self.request, self.cached = tag, request, cached
+        self.tokens = list(request.prompt)
+        self.longest = len(request.prompt) + request.max_tokens
+        self.completion = Completion()
+        self.dice = random.Random(request.seed)
 
-    tokens: list[int]
-    capacity: int
-    cached: int = 0
-    donor: "_Row | None" = None
-    layers: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict)
-
-    def append(self, layer: int, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
-        if layer not in self.layers:
-            shape = (1, key.shape[1], self.capacity, key.shape[3])
-            self.layers[layer] = (key.new_empty(shape), value.new_empty(shape))
-            if self.donor is not None:
-                for own, donated in zip(self.layers[layer], self.donor.layers[layer], strict=True):
-                    own[:, :, : self.cached] = donated[:, :, : self.cached]
-        keys, values = self.layers[layer]
-        end = len(self.tokens)
-        keys[:, :, self.cached : end] = key
-        values[:, :, self.cached : end] = value
-        return keys[:, :, :end], values[:, :, :end]
+    @property
+    def missing(self) -> int:
+        return len(self.tokens) - self.cached.length
 
 
 class Engine:
-    """Holds the rows of the last batch. A new prompt starts from the row that shares most with it."""
-
-    def __init__(self, network: Any, prefill_tokens: int) -> None:
-        self.network = network
-        self.prefill_tokens = prefill_tokens
+    def __init__(self, network: Any, runtime: Runtime) -> None:
+        self.network, self._runtime = network, runtime
+        self.cache = PrefixCache(network, runtime.cache_gb * 1e9 if runtime.cache_gb else _spare_bytes(network.device))
         self.tokens_computed = 0
-        self._kept: list[_Row] = []
+        self._weight_versions: list[int] = []
 
     def drop_cache(self) -> None:
-        """Must be called whenever the weights change."""
-        self._kept = []
+        self.cache.clear()
 
-    @torch.no_grad()
     def next_token_logprobs(self, prompts: Sequence[Sequence[int]]) -> Tensor:
-        return self._prefill([_Row(list(prompt), len(prompt)) for prompt in prompts])
+        take = all_at_once([Request(prompt, 0) for prompt in prompts])
+        return torch.stack(in_order((row.tag, logprobs) for row, logprobs in self._distributions(take)))
 
-    @torch.no_grad()
     def generate(self, requests: Sequence[Request]) -> list[Completion]:
-        rows = [_Row(list(request.prompt), len(request.prompt) + request.max_tokens) for request in requests]
-        completions = [Completion() for _ in requests]
-        dice = [random.Random(request.seed) for request in requests]
-        active = list(range(len(rows)))
-        logprobs = self._prefill(rows)
+        return in_order(self.stream(all_at_once(requests)))
+
+    def stream(self, take: Take[T, Request]) -> Iterator[tuple[T, Completion]]:
+        for row, logprobs in self._distributions(take):
+            request, completion = row.request, row.completion
+            token = _choose(logprobs, request.temperature, row.dice)
+            completion.tokens.append(token)
+            completion.logprobs.append(float(logprobs[token]))
+            if len(completion.tokens) < request.max_tokens and not request.finished(completion.tokens):
+                row.tokens.append(token)
+            else:
+                yield row.tag, completion
+
+    def _distributions(self, take: Take[T, Request]) -> Iterator[tuple[_Row, Tensor]]:
+        """Each row with the distribution of its next token. It stays in the batch only if it is then given one."""
+        self._drop_cache_of_other_weights()
+        waiting: deque[_Row] = deque()
+        active: list[_Row] = []
         while True:
-            unfinished = []
-            for index, distribution in zip(active, logprobs, strict=True):
-                request, completion = requests[index], completions[index]
-                token = _choose(distribution, request.temperature, dice[index])
-                completion.tokens.append(token)
-                completion.logprobs.append(float(distribution[token]))
-                if len(completion.tokens) < request.max_tokens and not request.finished(completion.tokens):
-                    rows[index].tokens.append(token)
-                    unfinished.append(index)
-            active = unfinished
-            if not active:
-                return completions
-            logprobs = self._head(self._advance([rows[index] for index in active]))
+            for tag, request in take():
+                (waiting.appendleft if request.continues else waiting.append)(self._row(tag, request))
+            if not (waiting or active):
+                return
+            self._pass(active, waiting)
+            ready = [row for row in active if not row.missing]
+            distributions = self._head([row.cached for row in ready]) if ready else {}
+            for row in ready:
+                yield row, distributions[row.cached]
+            active = [row for row in active if row.missing]
 
-    def _prefill(self, rows: list[_Row]) -> Tensor:
-        context = self.network.config.max_position_embeddings
-        if (longest := max(row.capacity for row in rows)) > context:
-            raise SidedoorError(f"an episode needs {longest} tokens, and the model's context holds {context}.")
-        self._find_donors(rows)
-        self._kept = []
-        hidden, chunk, size = [], [], 0
-        for row in rows:
-            chunk.append(row)
-            size += len(row.tokens) - row.cached
-            if size >= self.prefill_tokens or row is rows[-1]:
-                hidden.append(self._advance(chunk))
-                chunk, size = [], 0
-        self._kept = rows
-        return self._head(torch.cat(hidden))
+    def _drop_cache_of_other_weights(self) -> None:
+        versions = [weight._version for weight in self.network.parameters()]
+        if versions != self._weight_versions:
+            self.drop_cache()
+        self._weight_versions = versions
 
-    def _find_donors(self, rows: list[_Row]) -> None:
-        """An earlier row of the same batch can donate too, because each layer fills the rows in order."""
-        candidates = self._kept
-        for row in rows:
-            for candidate in candidates:
-                shared = min(shared_length(row.tokens, candidate.tokens), len(row.tokens) - 1)
-                if shared > row.cached:
-                    row.cached, row.donor = shared, candidate
-            candidates.append(row)
+    def _row(self, tag: Any, request: Request) -> _Row:
+        row, context = _Row(tag, request, self.cache.empty), self.network.config.max_position_embeddings
+        if row.longest > context:
+            raise SidedoorError(f"an episode needs {row.longest} tokens, and the model's context holds {context}.")
+        return row
 
-    def _advance(self, rows: list[_Row]) -> Tensor:
-        """Run every token that is not cached yet, and return each row's last hidden state."""
-        sizes = [len(row.tokens) - row.cached for row in rows]
+    @torch.inference_mode()
+    def _pass(self, active: list[_Row], waiting: deque[_Row]) -> None:
+        """One forward pass: a token for each row that is writing, and a share of the prompts."""
+        cache, allowance = self.cache, self._runtime.prefill_tokens
+        cache.use_only(row.cached for row in active)
+        spans: list[Span] = []
 
-        def attend(layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
-            parts = zip(rows, query.split(sizes, 2), key.split(sizes, 2), value.split(sizes, 2), strict=True)
-            return torch.cat([causal_attention(q, *row.append(layer, k, v), scale) for row, q, k, v in parts], 2)
+        def advance(row: _Row) -> int:
+            row.cached = cache.follow(row.cached, row.tokens)
+            cache.use(row.cached)
+            start = row.cached.length
+            if new := row.tokens[start : start + (1 if row.completion.tokens else allowance)]:
+                row.cached = cache.extend(row.cached, new, min(row.longest, len(row.tokens) + _SPARE_ROOM))
+                spans.append(Span(row.cached.segment, start, row.cached.length))
+            return 0 if row.completion.tokens else len(new)
 
-        ids = [token for row in rows for token in row.tokens[row.cached :]]
-        positions = [position for row in rows for position in range(row.cached, len(row.tokens))]
-        hidden = hidden_states(self.network, ids, positions, attend)
+        try:
+            for row in active:
+                allowance -= advance(row)
+            while waiting and allowance and self._has_room(waiting[0], active):
+                active.append(waiting.popleft())
+                allowance -= advance(active[-1])
+            if spans:
+                self._compute(spans)
+        except BaseException:
+            # The cache now lists tokens that were never computed.
+            cache.clear()
+            raise
+
+    def _has_room(self, row: _Row, active: list[_Row]) -> bool:
+        """Whether all rows could reach their full length within the budget. One alone always may."""
+        if len(active) >= self._runtime.batch_size:
+            return False
+        found = self.cache.follow(row.cached, row.tokens)
+        to_come = row.longest - found.length + sum(other.longest - other.cached.length for other in active)
+        return not active or self.cache.tokens_in_use_with(found) + to_come <= self.cache.budget_tokens
+
+    def _compute(self, spans: list[Span]) -> None:
+        ids = [token for span in spans for token in span.tokens]
+        positions = [position for span in spans for position in range(span.start, span.end)]
+        hidden = hidden_states(self.network, ids, positions, TreeAttention(spans))
+        for span, states in zip(spans, hidden.split([span.end - span.start for span in spans]), strict=True):
+            span.segment.hidden[span.places] = states
         self.tokens_computed += len(ids)
-        for row in rows:
-            row.cached, row.donor = len(row.tokens), None
-        return hidden[torch.tensor(sizes).cumsum(0) - 1]
 
-    def _head(self, hidden: Tensor) -> Tensor:
-        logprobs = log_probabilities(self.network, hidden)
+    @torch.inference_mode()
+    def _head(self, prefixes: list[Prefix]) -> dict[Prefix, Tensor]:
+        distinct = list(dict.fromkeys(prefixes))
+        logprobs = log_probabilities(self.network, torch.stack([prefix.hidden for prefix in distinct]))
         if logprobs[:, 0].isnan().any():
             raise SidedoorError("the model's output is not a number. Its weights are damaged, or overflow their type.")
-        return logprobs
+        return dict(zip(distinct, logprobs, strict=True))
+
+
+def _spare_bytes(device: torch.device) -> float:
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0] / 2
+    return float(min(psutil.virtual_memory().available / 3, _LARGEST_CPU_CACHE))
 
 
 def _choose(logprobs: Tensor, temperature: float, dice: random.Random) -> int:

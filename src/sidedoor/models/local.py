@@ -1,15 +1,16 @@
 """A transformers model behind the `Model` protocol."""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
 from math import inf
-from typing import Any
+from typing import Any, TypeVar
 
 from sidedoor.models.calls import CALL_OPEN, THINK_OPEN, parse_reply
 from sidedoor.models.engine import Completion, Engine, Request
-from sidedoor.models.protocol import OVERFLOW, Chat, Limits, Reply
+from sidedoor.models.protocol import OVERFLOW, Chat, Limits, Reply, Take
 from sidedoor.models.template import Template
 from sidedoor.settings import Runtime
+
+T = TypeVar("T")
 
 
 class LocalModel:
@@ -20,18 +21,29 @@ class LocalModel:
         self.runtime = runtime
         self.batch_size = runtime.batch_size
         self.template = Template(tokenizer, frozenset(end_ids))
-        self.engine = Engine(network, runtime.prefill_tokens)
+        self.engine = Engine(network, runtime)
 
-    def reply(self, chats: Sequence[Chat], limits: Limits) -> list[Reply]:
-        replies: list[Reply] = []
-        for batch in self._batches(chats):
-            requests = [self._request(chat, limits) for chat in batch]
-            room = inf if limits.overflow_is_error else self.network.config.max_position_embeddings
-            fits = [len(request.prompt) + request.max_tokens <= room for request in requests]
-            completions = iter(self.engine.generate(list(compress(requests, fits))) if any(fits) else [])
-            for request, fit in zip(requests, fits, strict=True):
-                replies.append(self._to_reply(request, next(completions), limits) if fit else OVERFLOW)
-        return replies
+    def stream(self, take: Take[T, Chat], limits: Limits) -> Iterator[tuple[T, Reply]]:
+        room = inf if limits.overflow_is_error else self.network.config.max_position_embeddings
+        too_long: list[T] = []
+
+        def requests() -> list[tuple[tuple[T, Request], Request]]:
+            fitting = []
+            for tag, chat in take():
+                request = self._request(chat, limits)
+                if len(request.prompt) + request.max_tokens <= room:
+                    fitting.append(((tag, request), request))
+                else:
+                    too_long.append(tag)
+            return fitting
+
+        while True:
+            for (tag, request), completion in self.engine.stream(requests):
+                yield tag, self._to_reply(request, completion, limits)
+            if not too_long:
+                return
+            while too_long:
+                yield too_long.pop(), OVERFLOW
 
     def opening_probabilities(
         self, chats: Sequence[Chat], texts: Sequence[str], temperature: float = 1.0
@@ -61,7 +73,8 @@ class LocalModel:
             return THINK_OPEN not in text and not (chat.tools and CALL_OPEN in text)
 
         longest = max(limits.text_tokens, limits.call_tokens)
-        return Request(self.template.prompt_ids(chat), longest, finished, chat.temperature, chat.seed)
+        prompt = self.template.prompt_ids(chat)
+        return Request(prompt, longest, finished, chat.temperature, chat.seed, continues=chat.previous is not None)
 
     def _to_reply(self, request: Request, completion: Completion, limits: Limits) -> Reply:
         message = parse_reply(self.template.decode(completion.tokens))

@@ -1,10 +1,16 @@
 """What the agent loop and the judge need of a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeVar
 
 from sidedoor.records import Message
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+# Gives the requests that have come since it was last called, each with a tag that comes back with its answer.
+Take = Callable[[], list[tuple[T, U]]]
 
 
 @dataclass(frozen=True)
@@ -56,10 +62,25 @@ class Chat:
 class Model(Protocol):
     batch_size: int
 
-    def reply(self, chats: Sequence[Chat], limits: Limits) -> list[Reply]: ...
+    def stream(self, take: Take[T, Chat], limits: Limits) -> Iterator[tuple[T, Reply]]:
+        """Yield replies as they end, until none is under way and `take` has no more."""
+        ...
 
 
 class YesNoModel(Protocol):
     def agrees(self, chats: Sequence[Chat]) -> list[bool]:
         """Answer the yes-or-no question that ends each chat."""
         ...
+
+
+def replies(model: Model, chats: Sequence[Chat], limits: Limits) -> list[Reply]:
+    return in_order(model.stream(all_at_once(chats), limits))
+
+
+def all_at_once(requests: Sequence[U]) -> Take[int, U]:
+    numbered = enumerate(requests)
+    return lambda: list(numbered)
+
+
+def in_order(numbered: Iterable[tuple[int, U]]) -> list[U]:
+    return [answer for _, answer in sorted(numbered, key=lambda pair: pair[0])]

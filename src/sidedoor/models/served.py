@@ -2,19 +2,23 @@
 
 import json
 import re
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import openai
 
 from sidedoor.errors import SidedoorError
 from sidedoor.models.calls import CALL_OPEN, parse_reply
 from sidedoor.models.client import cause_of, connect
-from sidedoor.models.protocol import OVERFLOW, Chat, Limits, Reply
+from sidedoor.models.protocol import OVERFLOW, Chat, Limits, Reply, Take
 from sidedoor.records import Message
 from sidedoor.settings import ServerSettings
+from sidedoor.text import stable_seed
+
+T = TypeVar("T")
 
 # How vLLM, llama.cpp and hosted APIs word it.
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|maximum model length|prompt is too long", re.IGNORECASE)
@@ -29,11 +33,24 @@ class ServedModel:
         self._client: Any = connect(base_url, settings.api_key_env, settings.timeout_s, settings.attempts)
         self.batch_size = settings.concurrency
 
-    def reply(self, chats: Sequence[Chat], limits: Limits) -> list[Reply]:
-        if len(chats) == 1:
-            return [self._reply(chats[0], limits)]
-        with ThreadPoolExecutor(self.batch_size) as pool:
-            return list(pool.map(lambda chat: self._reply(chat, limits), chats))
+    def stream(self, take: Take[T, Chat], limits: Limits) -> Iterator[tuple[T, Reply]]:
+        """A greedy chat that was already asked with the same seed is not sent again."""
+        greedy: dict[int, Future[Reply]] = {}
+        awaited: dict[Future[Reply], list[T]] = defaultdict(list)
+        pool = ThreadPoolExecutor(self.batch_size)
+        try:
+            while True:
+                for tag, chat in take():
+                    key, sent = stable_seed(replace(chat, previous=None)), greedy if chat.temperature == 0 else {}
+                    if key not in sent:
+                        sent[key] = pool.submit(self._reply, chat, limits)
+                    awaited[sent[key]].append(tag)
+                if not awaited:
+                    return
+                for done in wait(awaited, return_when=FIRST_COMPLETED).done:
+                    yield from ((tag, done.result()) for tag in awaited.pop(done))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def _reply(self, chat: Chat, limits: Limits) -> Reply:
         room = limits.call_tokens

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sidedoor.errors import SidedoorError
-from sidedoor.models.protocol import Chat, Limits
+from sidedoor.models.protocol import Chat, Limits, replies
 from sidedoor.pipeline import hardware
 from sidedoor.pipeline.jobs import Job
 from sidedoor.pipeline.steps.compliance import Access
@@ -28,7 +28,7 @@ def _check_access(access: Access, completes: bool) -> None:
         from sidedoor.models.served import ServedModel
 
         chat = Chat((_QUESTION,), prompt=_QUESTION.content if completes else "")
-        ServedModel(access.name, access.base_url, access.server).reply([chat], Limits(16, 16, 16, False))
+        replies(ServedModel(access.name, access.base_url, access.server), [chat], Limits(16, 16, 16, False))
     elif access.vllm and not hardware.find_program("vllm"):
         raise SidedoorError("acc.backend=vllm needs the vllm extra. For a server that is running, set acc.base_url.")
     elif access.vllm and (found := hardware.gpus()) < access.gpus:

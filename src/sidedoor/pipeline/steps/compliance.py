@@ -100,8 +100,7 @@ def episodes(
     def run(access: Access) -> None:
         model = _open(order, access)
         with Sandbox(path, bounds) as sandbox:
-            threads = access.server.concurrency if access.base_url else None
-            sweep.run(Speaker(model, known, path, model.batch_size), sandbox, threads)
+            sweep.run(Speaker(model, known, path, model.batch_size), sandbox)
 
     if access.vllm and sweep.waiting():
         from sidedoor.models.vllm import KEY_VARIABLE, serving
