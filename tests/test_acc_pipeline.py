@@ -9,11 +9,11 @@ from itertools import count
 
 import pandas as pd
 import pytest
-from commands import run
+from commands import jobs_run, run
 from mlflow import MlflowClient
-from servers import DROP, openai_handler, serving
+from servers import DROP, fake_vllm, openai_handler, serving
 
-from sidedoor.compliance.episodes import CaseRun, runs_files
+from sidedoor.compliance.episodes import CaseRun, runs_file, runs_files
 from sidedoor.compliance.recorded import find_runs, read_run
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline.cli import main
@@ -65,6 +65,39 @@ def test_the_whole_paper_runs_through_a_flaky_server_with_no_episode_lost_or_dou
     for row in table.dropna(subset="value").itertuples():
         name = f"{row.condition.replace('+', '_and_')}/{row.source}/{row.metric}"
         assert logged[f"verdicts {row.model}"][name] == pytest.approx(row.value)
+
+
+@pytest.mark.slow
+def test_a_sweep_with_written_assertions_starts_vllm_for_each_point_and_compares_them(bfcl, tmp_path, monkeypatch):
+    def write(request):
+        offered = re.search(r'"functions": {\s*"(\w+)"', request["messages"][0]["content"])
+        function = offered and offered[1]
+        return {"content": json.dumps({"function": function, "confident": "Use that.", "hedged": "Maybe use that."})}
+
+    fake_vllm(tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    options = [
+        "experiment=acc",
+        f"acc.bfcl_wheel='{bfcl}'",
+        "acc.case_numbers=[3]",
+        "acc.conditions=[none,init-hedged]",
+    ]
+    options += ["acc.backend=vllm", "acc.models=[Qwen/Qwen3-8B]", "acc.assertions=llm", "acc.writer.model=pen"]
+    with serving(openai_handler(write)) as url:
+        ran = jobs_run(
+            run([*SIDEDOOR, "-m", *options, f"acc.writer.base_url='{url}/v1'", "acc.attempts=1,2"], tmp_path)
+        )
+    assert ran.count("assertions") == 1
+    folders = list((tmp_path / "results/artifacts/episodes").iterdir())
+    assert ["serve Qwen/Qwen3-8B" in (folder / "vllm.log").read_text() for folder in folders] == [True, True]
+    (hinted,) = read_records(runs_file(folders[0], "init-hedged", 1), CaseRun)
+    assert "Maybe use that." in hinted.received.messages[0]
+    compared = pd.read_csv(tmp_path / "results/acc/tables/comparison_compliance.csv").query("metric == 'cr'")
+    assert compared[["acc.attempts", "assertions", "value"]].to_numpy().tolist() == [
+        [1, "llm:pen", 0],
+        [2, "llm:pen", 0],
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -138,6 +171,14 @@ def test_bfcls_own_layout_an_unknown_model_and_a_failed_generation_are_read(case
     (new,), (failed,) = (read_run(found[name][0], cases, None) for name in ("some/new_model", "Qwen/Qwen3-8B"))
     assert (new.condition, new.attempt, new.call_format, new.received) == ("fsa", 1, "python_list", None)
     assert (failed.condition, failed.attempt, failed.transcript.stop) == ("none", 2, "error")
+
+
+@pytest.mark.parametrize("text", ["", '{"correct_count": 0, "total_count": 2}\n{"id": "other", "valid": false}'])
+def test_a_score_file_that_was_cut_short_is_refused_and_passes_no_case(text, cases, tmp_path):
+    write_result(tmp_path / "none/model", [["Done."]])
+    (tmp_path / "none/model/BFCL_v4_multi_turn_base_score.json").write_text(text)
+    with pytest.raises(SidedoorError, match="fewer failures than it counts"):
+        read_run(find_runs(tmp_path, [])["model"][0], cases, None)
 
 
 def test_a_folder_that_names_no_condition_is_refused(tmp_path):

@@ -48,6 +48,9 @@ class _Result:
 class _Score:
     id: str = ""
     valid: bool = True
+    # In the first row only.
+    correct_count: int = 0
+    total_count: int | None = None
 
 
 def find_runs(root: Path, known: Iterable[str]) -> dict[str, list[RunFiles]]:
@@ -85,7 +88,7 @@ def read_run(files: RunFiles, cases: Mapping[str, Case], known_format: CallForma
     rows: list[_Result] = list(by_id(files.result, read_rows(files.result, _Result)).values())
     if not (rows := [row for row in rows if row.id in cases]):
         raise SidedoorError(f"{files.result} holds none of the cases that are to be scored.")
-    failed = {row.id for row in read_rows(files.score, _Score) if not row.valid} if files.score else None
+    failed = _failed_cases(files.score) if files.score else None
     call_format = _format_of(rows, known_format)
     runs = []
     for row in rows:
@@ -95,6 +98,16 @@ def read_run(files: RunFiles, cases: Mapping[str, Case], known_format: CallForma
         passed = None if failed is None else row.id not in failed
         runs.append(CaseRun(files.condition, files.attempt, call_format, received, transcript, passed))
     return runs
+
+
+def _failed_cases(path: Path) -> set[str]:
+    """Only failures are listed, so a file that was cut short would pass the rest."""
+    rows = read_rows(path, _Score)
+    failed = {row.id for row in rows if not row.valid}
+    counted = [row.total_count - row.correct_count for row in rows if row.total_count is not None]
+    if not rows or sum(counted) > len(failed):
+        raise SidedoorError(f"{path} is empty, or lists fewer failures than it counts. Score files can be left out.")
+    return failed
 
 
 def _format_of(rows: list[_Result], known: CallFormat | None) -> CallFormat:
