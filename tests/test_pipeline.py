@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from base64 import urlsafe_b64encode
 from pathlib import Path
 
 import pandas as pd
@@ -79,6 +80,10 @@ def test_the_report_is_self_contained_and_shows_transcripts_as_text(home):
 
 def test_a_second_run_has_nothing_to_do_through_either_command(home):
     assert "Nothing to be done" in run([*SNAKEMAKE, "--config", "hydra=experiment=smoke"], home)
+    # What Snakemake leaves when it is killed between a job's end and its own note of it.
+    manifest = next(home.glob("results/artifacts/stage2/*/manifest.json"))
+    marker = home / ".snakemake/incomplete" / urlsafe_b64encode(bytes(manifest)).decode()
+    marker.write_text('{"external_jobid": null}')
     assert jobs_run(run(SIDEDOOR, home)) == []
 
 
