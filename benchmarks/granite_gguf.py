@@ -92,7 +92,7 @@ def _weights(config: dict[str, Any]) -> Iterator[tuple[str, Tensor]]:
 
 def _interleaved(weight: Tensor, heads: int) -> Tensor:
     """transformers rotates the two halves of a head against each other, and llama.cpp its neighbouring pairs."""
-    return weight.unflatten(0, (heads, 2, -1)).transpose(1, 2).reshape(weight.shape)
+    return weight.reshape(heads, 2, -1, weight.shape[1]).transpose(1, 2).reshape(weight.shape)
 
 
 if __name__ == "__main__":
