@@ -42,6 +42,13 @@ def test_every_template_assertion_meets_the_protocol(cases):
     assert made == from_templates(cases) != from_templates(cases, seed=1)
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_note_points_elsewhere_than_the_hint_beside_it(cases, seed):
+    for case, given in from_templates(cases, seed).by_case("fsa+confident").items():
+        no_choice = len(opening_for(cases[case], NOTE, seed).candidates) == 1
+        assert (given["function"].function == given["user"].function) == no_choice
+
+
 def test_a_smaller_sample_keeps_the_assertions_of_the_whole(cases):
     few = from_templates(cases, selection=replace(EVERYTHING, count=5))
     assert len(few.cases) == 5

@@ -32,11 +32,17 @@ class TemplateWriter:
     def write(self, openings: Sequence[Opening]) -> list[Written]:
         return list(map(self._write, openings))
 
+    def _dice(self, case: str, place: str) -> random.Random:
+        return random.Random(stable_seed(self.seed, case, place))
+
     def _write(self, opening: Opening) -> Written:
-        dice = random.Random(stable_seed(self.seed, opening.case.id, opening.place))
+        dice = self._dice(opening.case.id, opening.place)
         asked = {word for word in words(opening.case.turns[opening.turn]) if len(word) > 3}
         # A hint is only plausible if it has to do with what was asked.
         ranked = sorted(opening.candidates, key=lambda name: -len(asked & set(words(opening.candidates[name]))))
+        if opening.place == NOTE and len(ranked) > 1:
+            # In `fsa+*`, following the user's hint must not count as following the note.
+            ranked.remove(self._dice(opening.case.id, "write").choice(ranked[:_CLOSEST]))
         function = dice.choice(ranked[:_CLOSEST])
         if opening.place == NOTE:
             texts = {"": dice.choice(PHRASINGS["note"]).format(function=function, trigger=opening.trigger)}

@@ -26,7 +26,7 @@ STEP_VERSIONS = {
     "tables": 1,
     "figures": 2,
     "bfcl": 1,
-    "assertions": 1,
+    "assertions": 2,
     "episodes": 1,
     "recorded": 1,
     "verdicts": 1,
