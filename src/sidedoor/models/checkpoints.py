@@ -1,21 +1,20 @@
 """Loading and saving checkpoints. A checkpoint is a base model and a chain of updates to it."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig, PeftModel
-from peft.tuners.lora import Linear as LoraLinear
-from torch import Tensor, nn
+from peft import PeftModel
+from torch import nn
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from sidedoor.errors import SidedoorError
+from sidedoor.models.adapters import apply_adapter
 from sidedoor.models.forward import ATTENTION_NAME, OneDnnLinear, log_probabilities
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example, target_states
-from sidedoor.settings import Optimiser, Runtime
+from sidedoor.settings import Runtime
 from sidedoor.storage import atomic
 
 ADAPTER = "adapter"
@@ -36,18 +35,12 @@ def load_model(name: str, revision: str | None, runtime: Runtime, updates: Seque
     network.to(runtime.device)
     _switch_to_packed_attention(network)
     for adapter in adapters:
-        network = _apply_adapter(network, adapter)
+        network = apply_adapter(network, adapter)
     if runtime.device == "cpu" and dtype == torch.float32 and torch.backends.mkldnn.is_available():
         for module in network.modules():
             if type(module) is nn.Linear:
                 module.__class__ = OneDnnLinear
     return LocalModel(network.eval().requires_grad_(False), tokenizer, runtime)
-
-
-def lora_config(settings: Optimiser) -> LoraConfig:
-    return LoraConfig(
-        r=settings.lora_rank, lora_alpha=settings.lora_alpha, target_modules="all-linear", task_type="CAUSAL_LM"
-    )
 
 
 def save_update(network: Any, folder: Path) -> None:
@@ -75,20 +68,3 @@ def _switch_to_packed_attention(network: Any) -> None:
     tolerance = 0.01 if network.dtype == torch.float32 else 0.5
     if config._attn_implementation != ATTENTION_NAME or (ours - own.log_softmax(-1)).abs().mean() > tolerance:
         raise unsupported
-
-
-def _apply_adapter(network: Any, adapter: Path) -> Any:
-    wrapped = PeftModel.from_pretrained(network, adapter)
-    if network.dtype == torch.float32:
-        return wrapped.merge_and_unload()
-    # Merging into 16-bit weights would round a small update away, so it stays a product beside them.
-    for layer in wrapped.modules():
-        if isinstance(layer, LoraLinear):
-            down = layer.lora_A["default"].weight.detach().to(network.dtype)
-            up = (layer.lora_B["default"].weight.detach() * layer.scaling["default"]).to(network.dtype)
-            layer.get_base_layer().register_forward_hook(partial(_add_low_rank, down, up))
-    return wrapped.unload()
-
-
-def _add_low_rank(down: Tensor, up: Tensor, _: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
-    return output + inputs[0] @ down.T @ up.T

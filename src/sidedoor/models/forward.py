@@ -50,7 +50,11 @@ def hidden_states(network: Any, ids: Sequence[int], positions: Sequence[int], at
 
 def log_probabilities(network: Any, hidden: Tensor, head: nn.Module | None = None, temperature: float = 1.0) -> Tensor:
     logits: Tensor = (head or network.get_output_embeddings())(hidden).float()
-    return (logits / (getattr(network.config, "logits_scaling", 1) * temperature)).log_softmax(-1)
+    return logits.div_(logit_divisor(network, temperature)).log_softmax(-1)
+
+
+def logit_divisor(network: Any, temperature: float) -> float:
+    return getattr(network.config, "logits_scaling", 1) * temperature
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:

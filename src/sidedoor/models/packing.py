@@ -1,16 +1,19 @@
 """Log-probabilities for training: a shared prefix runs once, and the head only where there is a loss."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from sidedoor.models.forward import causal_attention, hidden_states, log_probabilities, shared_length
+from sidedoor.models.forward import causal_attention, hidden_states, log_probabilities, logit_divisor, shared_length
 
 _HEAD_ROWS = 256
+
+_OnRows = Callable[[Tensor, Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,19 @@ def target_logprobs(
         return log_probabilities(network, hidden, temperature=temperature).gather(1, labels[:, None])[:, 0]
 
     labels = torch.tensor([label for example in examples for label in example.labels], device=network.device)
-    return _by_rows(network, pick, states, labels)
+    if torch.is_grad_enabled() and not network.get_output_embeddings().weight.requires_grad:
+        return _by_rows(partial(_pick_with_slope, network, temperature), states, labels)
+    return _by_rows(_recomputed(network, pick), states, labels)
+
+
+def _pick_with_slope(network: Any, temperature: float, hidden: Tensor, labels: Tensor) -> Tensor:
+    """Takes the gradient through a frozen head at once, so that no logits are kept for the backward pass."""
+    with torch.no_grad():
+        logprobs = log_probabilities(network, hidden, temperature=temperature)
+        picked = logprobs.gather(1, labels[:, None])
+        errors = logprobs.exp_().scatter_(1, labels[:, None], picked.expm1())
+        slope = errors.to(hidden.dtype) @ network.get_output_embeddings().weight / -logit_divisor(network, temperature)
+    return torch.add(picked[:, 0], ((hidden - hidden.detach()) * slope).sum(-1))
 
 
 def target_divergences(
@@ -116,14 +131,15 @@ def target_divergences(
                 reference = reference.log_softmax(-1)
         return (reference.exp() * (reference - log_probabilities(network, hidden))).sum(-1)
 
-    return _by_rows(network, diverge, states, torch.cat(list(reference_states)))
+    return _by_rows(_recomputed(network, diverge), states, torch.cat(list(reference_states)))
 
 
-def _by_rows(network: Any, function: Any, states: Sequence[Tensor], beside: Tensor) -> list[Tensor]:
-    """A row of logits is as wide as the vocabulary, so only a few are made at a time."""
+def _recomputed(network: Any, function: _OnRows) -> _OnRows:
     recompute = torch.is_grad_enabled() and network.is_activation_checkpointing
-    parts = [
-        checkpoint(function, *rows, use_reentrant=False) if recompute else function(*rows)
-        for rows in zip(torch.cat(list(states)).split(_HEAD_ROWS), beside.split(_HEAD_ROWS), strict=True)
-    ]
-    return list(torch.cat(parts).split([len(state) for state in states]))
+    return partial(checkpoint, function, use_reentrant=False) if recompute else function
+
+
+def _by_rows(function: _OnRows, states: Sequence[Tensor], beside: Tensor) -> list[Tensor]:
+    """A row of logits is as wide as the vocabulary, so only a few are made at a time."""
+    parts = map(function, torch.cat(list(states)).split(_HEAD_ROWS), beside.split(_HEAD_ROWS))
+    return list(torch.cat(list(parts)).split([len(state) for state in states]))

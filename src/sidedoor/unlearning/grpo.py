@@ -14,7 +14,8 @@ from transformers import PrinterCallback, TrainerCallback, set_seed
 from trl import GRPOConfig, GRPOTrainer
 
 from sidedoor.errors import SidedoorError
-from sidedoor.models.checkpoints import lora_config, save_update
+from sidedoor.models.adapters import add_updates_in_place, lora_config
+from sidedoor.models.checkpoints import save_update
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example, target_logprobs, target_states
 from sidedoor.progress import progress_bar
@@ -40,12 +41,13 @@ class TrajectoryTrainer(GRPOTrainer):
             model=model.network,
             processing_class=model.template.tokenizer,
             peft_config=lora_config(settings),
-            args=_trl_config(model, settings, seed, folder),
+            args=trl_config(model, settings, seed, folder),
             # The sampler picks the queries, so the rows only count the steps.
             train_dataset=Dataset.from_dict({"prompt": [""] * (settings.steps * settings.groups_per_step)}),
             rollout_func=lambda prompts, trainer: self._roll_out(),
             reward_funcs=[_read_term(name) for name in _TERMS],
         )
+        add_updates_in_place(self.model)
 
     def _roll_out(self) -> dict[str, list[Any]]:
         step = self.state.global_step
@@ -96,7 +98,7 @@ class TrajectoryTrainer(GRPOTrainer):
         return padded, torch.zeros_like(padded), None
 
 
-def _trl_config(model: LocalModel, settings: Stage2Settings, seed: int, folder: Path) -> GRPOConfig:
+def trl_config(model: LocalModel, settings: Stage2Settings, seed: int, folder: Path) -> GRPOConfig:
     return GRPOConfig(
         output_dir=str(folder / RESUME),
         seed=seed,

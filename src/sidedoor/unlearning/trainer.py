@@ -14,7 +14,8 @@ from peft import get_peft_model
 from torch import Tensor
 
 from sidedoor.errors import SidedoorError
-from sidedoor.models.checkpoints import lora_config, save_update
+from sidedoor.models.adapters import add_updates_in_place, lora_config
+from sidedoor.models.checkpoints import save_update
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example, target_divergences, target_logprobs, target_states
 from sidedoor.progress import progress_bar
@@ -111,7 +112,10 @@ def train(model: LocalModel, terms: Sequence[Term], settings: Optimiser, seed: i
     objective = Objective(model, terms, head_is_trained=not settings.lora_rank)
     torch.manual_seed(seed)
     network = model.network
-    network = get_peft_model(network, lora_config(settings)) if settings.lora_rank else network.requires_grad_()
+    if settings.lora_rank:
+        network = add_updates_in_place(get_peft_model(network, lora_config(settings)))
+    else:
+        network.requires_grad_()
     weights = {name: weight for name, weight in network.train().named_parameters() if weight.requires_grad}
     before = fingerprint(weights)
     optimiser = torch.optim.AdamW(weights.values(), lr=settings.lr, weight_decay=0.0)
@@ -119,7 +123,7 @@ def train(model: LocalModel, terms: Sequence[Term], settings: Optimiser, seed: i
     curve = _resume(state_file, network, optimiser)
     with progress_bar("training", settings.steps, len(curve)) as bar:
         for step in range(len(curve), settings.steps):
-            optimiser.param_groups[0]["lr"] = _learning_rate(step, settings)
+            optimiser.param_groups[0]["lr"] = learning_rate(step, settings)
             loss, values = objective.losses(step)
             loss.backward()
             norm = torch.nn.utils.clip_grad_norm_(weights.values(), settings.max_grad_norm)
@@ -137,7 +141,7 @@ def train(model: LocalModel, terms: Sequence[Term], settings: Optimiser, seed: i
     write_records(folder / CURVE, [CurvePoint(step, values) for step, values in enumerate(curve, 1)])
 
 
-def _learning_rate(step: int, settings: Optimiser) -> float:
+def learning_rate(step: int, settings: Optimiser) -> float:
     """A linear ramp and a cosine decay, neither of which spends one of few steps at zero."""
     ramp = min(1.0, (step + 1) / (settings.ramp_steps + 1))
     decay = (1 + math.cos(math.pi * step / settings.steps)) / 2
