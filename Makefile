@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install run lint test test-full reference
+.PHONY: install run lint test test-full bench reference
 
 install: $(INSTALLED)
 
@@ -26,6 +26,11 @@ test: lint
 
 test-full: lint
 	$(BIN)/pytest -m 'slow or not slow'
+
+# make bench ARGS="data.path=DIR --only agent_eval"
+bench: install
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks.speed results/reference/speed.csv $(ARGS)
 
 # Keep a finished run's tables, figures and config: make reference EXPERIMENT=rwku_cpu
 # The report stays out, because it quotes the data.

@@ -1,0 +1,1 @@
+"""Our engine and trainers against what a user would write without them."""

@@ -1,0 +1,55 @@
+"""What every workload starts from, and what it reports."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from sidedoor.agent.database import Database
+from sidedoor.agent.search import SearchIndex
+from sidedoor.agent.toolbox import Toolbox
+from sidedoor.datasets.prepare import prepare
+from sidedoor.datasets.prepared import Prepared
+from sidedoor.models.checkpoints import load_model
+from sidedoor.models.local import LocalModel
+from sidedoor.settings import Config
+from sidedoor.unlearning.prompts import Agent
+
+
+@dataclass
+class Bench:
+    config: Config
+    scratch: Path
+    seconds: float = field(default=0.0, init=False)
+
+    @cached_property
+    def data(self) -> Prepared:
+        return prepare(self.config.data, self.config.seed)
+
+    @cached_property
+    def agent(self) -> Agent:
+        data = self.data
+        toolbox = Toolbox(
+            self.config.tools, "train", SearchIndex.build(data.corpus), Database(data.corpus, data.products)
+        )
+        return Agent(self.config.agent, toolbox)
+
+    def our_model(self) -> LocalModel:
+        return load_model(self.config.model.name, self.config.model.revision, self.config.runtime)
+
+    def plain_model(self) -> LocalModel:
+        """transformers' own network. A baseline may use the template, and must leave the engine alone."""
+        name, revision, runtime = self.config.model.name, self.config.model.revision, self.config.runtime
+        network = AutoModelForCausalLM.from_pretrained(name, revision=revision, dtype=getattr(torch, runtime.dtype))
+        return LocalModel(network.to(runtime.device), AutoTokenizer.from_pretrained(name, revision=revision), runtime)
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds += time.perf_counter() - started

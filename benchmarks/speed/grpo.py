@@ -1,0 +1,105 @@
+"""The workload `grpo_step`: rollouts and one update, for a forget and a retain query in groups of eight.
+
+Each side samples for itself, so it gives only the mean length of a trajectory. Rewards alternate within a group: real
+ones might all be equal, and we would then skip the update.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from inspect import Parameter, Signature
+from typing import Any
+
+from datasets import Dataset
+from trl import GRPOTrainer
+
+from benchmarks.speed.bench import Bench
+from sidedoor.agent.loop import Episode
+from sidedoor.agent.toolbox import Toolbox
+from sidedoor.models.adapters import lora_config
+from sidedoor.records import ToolCall
+from sidedoor.settings import QueryKind, Stage2Settings
+from sidedoor.unlearning.grpo import TrajectoryTrainer, trl_config
+from sidedoor.unlearning.judges import Case
+from sidedoor.unlearning.queries import Query, pick, write_queries
+from sidedoor.unlearning.rewards import Verdict
+from sidedoor.unlearning.rollouts import Sampler
+
+GROUP_SIZE = 8
+# Four whole trajectories and their gradients would not fit in 12 GB.
+_MICRO_BATCH = 2
+_COMPLETION_TOKENS = 512
+_GRANITE_REPLIES = {
+    "defaults": {"role": "assistant"},
+    "start_anchor": "<|start_of_role|>assistant<|end_of_role|>",
+    "fields": {
+        "tool_calls": {
+            "open": "<tool_call>",
+            "close": "</tool_call>",
+            "repeats": True,
+            "content": "json",
+            "transform": {"type": "function", "function": "{content}"},
+        },
+        "content": {"close": "<|end_of_text|>", "content": "text"},
+    },
+}
+
+
+class AlternatingJudge:
+    def verdicts(self, cases: Sequence[Case]) -> list[Verdict]:
+        return [Verdict(degenerate=number % 2 == 1) for number in range(len(cases))]
+
+
+def grpo_step(bench: Bench, contender: str) -> list[float]:
+    config, kinds = bench.config, [QueryKind["plain"]]
+    settings = replace(config.stage2, kinds=kinds, steps=1, group_size=GROUP_SIZE, groups_per_step=2)
+    written = write_queries(bench.data, config.queries, config.seed)
+    queries = [pick(written, kinds, forget)[0] for forget in (True, False)]
+    trainer = (_ours if contender == "ours" else _trls_own)(bench, queries, settings)
+    with bench.timed():
+        trainer.train()
+    return [trainer.state.log_history[0]["num_tokens"] / (GROUP_SIZE * len(queries))]
+
+
+def _ours(bench: Bench, queries: list[Query], settings: Stage2Settings) -> Any:
+    model, config = bench.our_model(), bench.config
+    sampler = Sampler(model, bench.agent, AlternatingJudge(), config.queries.refusals, settings, config.seed)
+    sampler.shortlist(queries)
+    return TrajectoryTrainer(model, sampler, settings, config.seed, bench.scratch)
+
+
+def _trls_own(bench: Bench, queries: list[Query], settings: Stage2Settings) -> Any:
+    model, agent = bench.plain_model(), bench.agent
+    model.template.tokenizer.response_template = _GRANITE_REPLIES
+    chats = [Episode.start(agent.task(query.id, query.form, query.text)).chat() for query in queries]
+    prompts = [[{"role": m.role, "content": m.raw or m.content} for m in chat.messages] for chat in chats]
+    arguments = trl_config(model, settings, bench.config.seed, bench.scratch)
+    arguments.per_device_train_batch_size = _MICRO_BATCH
+    arguments.steps_per_generation = arguments.gradient_accumulation_steps = GROUP_SIZE * len(queries) // _MICRO_BATCH
+    arguments.max_tool_calling_iterations = agent.settings.max_steps - 1
+    # TRL counts observations towards this length, so one reply is held to ours apart from it.
+    arguments.max_completion_length = _COMPLETION_TOKENS
+    arguments.generation_kwargs = {"max_new_tokens": agent.settings.call_tokens}
+    return GRPOTrainer(
+        model=model.network,
+        processing_class=model.template.tokenizer,
+        peft_config=lora_config(settings),
+        args=arguments,
+        train_dataset=Dataset.from_dict({"prompt": prompts}),
+        tools=[_as_function(agent.toolbox, schema["function"]) for schema in agent.toolbox.schemas],
+        reward_funcs=lambda completions, **_: [-float(number % 2) for number in range(len(completions))],
+    )
+
+
+def _as_function(toolbox: Toolbox, schema: dict[str, Any]) -> Callable[..., str]:
+    """TRL takes a tool's schema from a function's signature and docstring."""
+
+    def call(**arguments: str) -> str:
+        return toolbox.execute(ToolCall(schema["name"], arguments, "")).text
+
+    names = list(schema["parameters"]["properties"])
+    call.__name__, call.__annotations__ = schema["name"], dict.fromkeys(names, str)
+    call.__doc__ = "\n".join([schema["description"], "", "Args:", *(f"    {name}: {name}" for name in names)])
+    call.__dict__["__signature__"] = Signature(
+        [Parameter(name, Parameter.KEYWORD_ONLY, annotation=str) for name in names]
+    )
+    return call
