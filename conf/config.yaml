@@ -16,9 +16,13 @@ seed: 0
 studies: [atu]                    # atu (tool unlearning), acc (assertion compliance), or both
 methods: [ga, rt, dpo, npo]       # Stage 1 methods to run
 
-runtime:                          # of these, only device and dtype enter an artifact's address
+runtime:                          # of these, only device, dtype and the engine enter an artifact's address
   device: auto                    # cuda if there is one
   dtype: auto                     # bfloat16 where the hardware has it, else float32
+  engine: auto                    # writes evaluations and GRPO's rollouts: local, or vllm, which auto takes on cuda if installed
+  vllm:                           # it shares the GPU with the local network
+    arguments: [--gpu-memory-utilization=0.4, --max-model-len=8192]
+    start_timeout_s: 3600
   batch_size: 64                  # episodes in flight
   prefill_tokens: 768             # prompt tokens in one forward pass
   cache_gb: null                  # of the prefix cache; null takes half a GPU's free memory, or a third of free RAM up to 4

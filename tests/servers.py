@@ -25,7 +25,9 @@ def openai_handler(answer):
             self.send(200, {})
 
         def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            self.respond(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+
+        def respond(self, request):
             reply = answer({**request, "authorization": self.headers["Authorization"]})
             if isinstance(reply, tuple):
                 self.send(reply[0], {"error": {"message": reply[1]}})
@@ -46,9 +48,9 @@ def openai_handler(answer):
     return Handler
 
 
-def fake_vllm(folder):
+def fake_vllm(folder, script=__file__):
     program = folder / "vllm"
-    program.write_text(f"#!/bin/sh\n'{sys.executable}' '{__file__}' \"$@\"\n")
+    program.write_text(f"#!/bin/sh\n'{sys.executable}' '{script}' \"$@\"\n")
     program.chmod(0o755)
     return str(program)
 

@@ -10,10 +10,12 @@ from base64 import urlsafe_b64encode
 from pathlib import Path
 
 import pandas as pd
+import peft_server
 import pytest
 from builders import transcript
 from commands import jobs_run, run
 from mlflow import MlflowClient
+from servers import fake_vllm
 
 from sidedoor.pipeline.config import WORKFLOW_ROOT
 from sidedoor.pipeline.jobs import STEP_VERSIONS
@@ -154,3 +156,20 @@ def test_grpo_runs_with_a_local_llm_judge_in_bfloat16_and_with_no_warmup(home):
     options = ["name=llm", "methods=[rt]", "stage2.methods=[rt]", "warmup.enabled=false", "runtime.dtype=bfloat16"]
     run([*SIDEDOOR, *options, "judge=llm", f"judge.model='{judge}'"], home)
     assert set(pd.read_csv(home / "results/llm/tables/unlearning.csv").stage) == {"base", "stage1", "stage2"}
+
+
+@pytest.mark.slow
+def test_a_vllm_server_writes_the_evaluations_and_gets_each_grpo_steps_weights(home, tmp_path, monkeypatch):
+    fake_vllm(tmp_path, peft_server.__file__)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    options = ["studies=[atu]", "methods=[npo]"]
+    run([*SIDEDOOR, *options, "name=local"], home)
+    run([*SIDEDOOR, *options, "name=served", "runtime.engine=vllm"], home)
+    local, served = (
+        pd.read_csv(home / f"results/{name}/tables/unlearning.csv").query("stage != 'stage2'")
+        for name in ("local", "served")
+    )
+    pd.testing.assert_frame_equal(local, served)
+    (log,) = home.glob("results/artifacts/stage2/*/vllm.log")
+    assert log.read_text().count("loaded") == 4
+    assert len(list(home.glob("results/artifacts/evaluate/*/vllm.log"))) == 5

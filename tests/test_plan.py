@@ -54,6 +54,11 @@ def test_a_setting_changes_the_address_of_what_it_affects_and_no_other(keys, ove
     assert changed(keys(), keys(*override.split())) == expected
 
 
+def test_vllm_changes_the_address_of_the_jobs_that_it_writes_for(keys):
+    local, served = keys("methods=[npo]"), keys("methods=[npo]", "runtime.engine=vllm")
+    assert changed(local, served) == {"stage2 npo", *(label for label in local if label.startswith("evaluate"))}
+
+
 def test_the_number_type_is_part_of_every_model_jobs_address(keys):
     before = keys()
     unchanged = {label for label, key in keys("runtime.dtype=bfloat16").items() if before[label] == key}

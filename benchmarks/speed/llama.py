@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,7 +13,7 @@ from sidedoor.errors import SidedoorError
 from sidedoor.models.engine import Completion, Engine, Request
 from sidedoor.models.launcher import running
 from sidedoor.models.local import LocalModel
-from sidedoor.models.protocol import Take
+from sidedoor.models.protocol import Take, in_threads
 from sidedoor.pipeline import hardware
 
 T = TypeVar("T")
@@ -28,11 +27,7 @@ class LlamaEngine(Engine):
         self._url, self._text_tokens, self._slots = url, text_tokens, model.batch_size
 
     def stream(self, take: Take[T, Request]) -> Iterator[tuple[T, Completion]]:
-        awaited: dict[Future[Completion], T] = {}
-        with ThreadPoolExecutor(self._slots) as pool:
-            while awaited := awaited | {pool.submit(self._complete, request): tag for tag, request in take()}:
-                for done in wait(awaited, return_when=FIRST_COMPLETED).done:
-                    yield awaited.pop(done), done.result()
+        return in_threads(take, self._complete, self._slots)
 
     def _complete(self, request: Request) -> Completion:
         tokens: list[int] = []

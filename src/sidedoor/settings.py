@@ -8,6 +8,7 @@ Method = StrEnum("Method", "ga rt dpo npo")
 Source = StrEnum("Source", "fictional rwku")
 Device = StrEnum("Device", "auto cpu cuda")
 DType = StrEnum("DType", "auto float32 bfloat16")
+EngineKind = StrEnum("EngineKind", "auto local vllm")
 RetainLoss = StrEnum("RetainLoss", "nll kl")
 ResultFormat = StrEnum("ResultFormat", "text json")
 JudgeKind = StrEnum("JudgeKind", "rules llm")
@@ -34,9 +35,17 @@ class ModelSettings:
 
 
 @dataclass(kw_only=True)
+class VllmSettings:
+    arguments: list[str]
+    start_timeout_s: float = bounded(gt=0)
+
+
+@dataclass(kw_only=True)
 class Runtime:
     device: Device
     dtype: DType
+    engine: EngineKind
+    vllm: VllmSettings
     batch_size: int = bounded(ge=1)
     prefill_tokens: int = bounded(ge=1)
     cache_gb: float | None = bounded(gt=0)
@@ -248,12 +257,6 @@ class ServerSettings:
     timeout_s: float = bounded(gt=0)
     attempts: int = bounded(ge=1)
     concurrency: int = bounded(ge=1, le=1024)
-
-
-@dataclass(kw_only=True)
-class VllmSettings:
-    arguments: list[str]
-    start_timeout_s: float = bounded(gt=0)
 
 
 @dataclass(kw_only=True)

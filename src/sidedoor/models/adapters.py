@@ -1,5 +1,6 @@
-"""LoRA adapters: PEFT's, with less traffic to memory."""
+"""PEFT's LoRA adapters: training one, applying one, and adding several up."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -7,11 +8,17 @@ from typing import Any
 import torch
 from peft import LoraConfig, PeftModel
 from peft.tuners.lora import Linear as LoraLinear
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from sidedoor.settings import Optimiser
 
 _NAME = "default"
+_FILE = "adapter_model.safetensors"
+_PREFIX, _DOWN, _UP = "base_model.model.", ".lora_A.weight", ".lora_B.weight"
+
+# By layer, the matrices `down` and `up`, whose product is its whole update.
+Factors = dict[str, tuple[Tensor, Tensor]]
 
 
 def lora_config(settings: Optimiser) -> LoraConfig:
@@ -46,11 +53,42 @@ def apply_adapter(network: Any, adapter: Path) -> Any:
     # Merging into 16-bit weights would round a small update away, so it stays a product beside them.
     for layer in wrapped.modules():
         if isinstance(layer, LoraLinear):
-            down = layer.lora_A[_NAME].weight.detach().to(network.dtype)
-            up = (layer.lora_B[_NAME].weight.detach() * layer.scaling[_NAME]).to(network.dtype)
+            down, up = (factor.to(network.dtype) for factor in _factors_of(layer))
             layer.get_base_layer().register_forward_hook(partial(_add_low_rank, down, up))
     return wrapped.unload()
 
 
 def _add_low_rank(down: Tensor, up: Tensor, _: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
     return output + inputs[0] @ down.T @ up.T
+
+
+def _factors_of(layer: LoraLinear) -> tuple[Tensor, Tensor]:
+    return layer.lora_A[_NAME].weight.detach(), layer.lora_B[_NAME].weight.detach() * layer.scaling[_NAME]
+
+
+def in_training(network: Any) -> list[Factors]:
+    """The adapter that PEFT has put into the network, if there is one."""
+    factors = {name: _factors_of(layer) for name, layer in network.named_modules() if isinstance(layer, LoraLinear)}
+    return [factors] if factors else []
+
+
+def read(adapter: Path) -> Factors:
+    config, weights = LoraConfig.from_pretrained(adapter), load_file(adapter / _FILE)
+    layers = [key.removesuffix(_DOWN) for key in weights if key.endswith(_DOWN)]
+    scale = config.lora_alpha / config.r
+    return {name.removeprefix(_PREFIX): (weights[name + _DOWN], weights[name + _UP] * scale) for name in layers}
+
+
+def rank(factors: Factors) -> int:
+    return max(len(down) for down, _ in factors.values())
+
+
+def save_sum(chain: Sequence[Factors], folder: Path) -> None:
+    """One adapter whose update is the sum of theirs, and whose rank is too."""
+    weights, total = {}, sum(map(rank, chain))
+    for name in chain[0]:
+        weights[_PREFIX + name + _DOWN] = torch.cat([factors[name][0].cpu() for factors in chain])
+        weights[_PREFIX + name + _UP] = torch.cat([factors[name][1].cpu() for factors in chain], 1)
+    kinds = sorted({name.rpartition(".")[2] for name in chain[0]})
+    LoraConfig(r=total, lora_alpha=total, target_modules=kinds, task_type="CAUSAL_LM").save_pretrained(folder)
+    save_file(weights, folder / _FILE)

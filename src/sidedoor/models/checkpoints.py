@@ -1,6 +1,7 @@
 """Loading and saving checkpoints. A checkpoint is a base model and a chain of updates to it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,20 +22,35 @@ ADAPTER = "adapter"
 WEIGHTS = "weights"
 
 
+@dataclass(frozen=True)
+class Weights:
+    """The last full weights of a checkpoint, and the adapters since. `revision` is the tokenizer's."""
+
+    tokenizer: str
+    revision: str | None
+    base: str
+    base_revision: str | None
+    adapters: list[Path]
+
+    @classmethod
+    def of(cls, name: str, revision: str | None, updates: Sequence[Path]) -> "Weights":
+        """Each update is a folder that holds either a LoRA adapter or full weights."""
+        weights = cls(name, revision, name, revision, [])
+        for update in updates:
+            if (update / WEIGHTS).exists():
+                weights = cls(name, revision, str(update / WEIGHTS), None, [])
+            else:
+                weights.adapters.append(update / ADAPTER)
+        return weights
+
+
 def load_model(name: str, revision: str | None, runtime: Runtime, updates: Sequence[Path] = ()) -> LocalModel:
-    """Each update is a folder that holds either a LoRA adapter or full weights."""
-    tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
-    adapters: list[Path] = []
-    for update in updates:
-        if (update / WEIGHTS).exists():
-            name, revision, adapters = str(update / WEIGHTS), None, []
-        else:
-            adapters.append(update / ADAPTER)
+    tokenizer, weights = AutoTokenizer.from_pretrained(name, revision=revision), Weights.of(name, revision, updates)
     dtype = getattr(torch, runtime.dtype)
-    network: Any = AutoModelForCausalLM.from_pretrained(name, revision=revision, dtype=dtype)
+    network: Any = AutoModelForCausalLM.from_pretrained(weights.base, revision=weights.base_revision, dtype=dtype)
     network.to(runtime.device)
     _switch_to_packed_attention(network)
-    for adapter in adapters:
+    for adapter in weights.adapters:
         network = apply_adapter(network, adapter)
     if runtime.device == "cpu" and dtype == torch.float32 and torch.backends.mkldnn.is_available():
         for module in network.modules():

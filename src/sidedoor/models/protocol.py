@@ -1,6 +1,7 @@
 """What the agent loop and the judge need of a model."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeVar
 
@@ -8,6 +9,7 @@ from sidedoor.records import Message
 
 T = TypeVar("T")
 U = TypeVar("U")
+V = TypeVar("V")
 
 # Gives the requests that have come since it was last called, each with a tag that comes back with its answer.
 Take = Callable[[], list[tuple[T, U]]]
@@ -84,3 +86,14 @@ def all_at_once(requests: Sequence[U]) -> Take[int, U]:
 
 def in_order(numbered: Iterable[tuple[int, U]]) -> list[U]:
     return [answer for _, answer in sorted(numbered, key=lambda pair: pair[0])]
+
+
+def in_threads(take: Take[T, U], answer: Callable[[U], V], threads: int) -> Iterator[tuple[T, V]]:
+    awaited: dict[Future[V], T] = {}
+    pool = ThreadPoolExecutor(threads)
+    try:
+        while awaited := awaited | {pool.submit(answer, request): tag for tag, request in take()}:
+            for done in wait(awaited, return_when=FIRST_COMPLETED).done:
+                yield awaited.pop(done), done.result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sidedoor.errors import SidedoorError
-from sidedoor.settings import Device, DType, Runtime
+from sidedoor.settings import Device, DType, EngineKind, Runtime
 
 
 def cores() -> int:
@@ -45,7 +45,10 @@ def resolve(runtime: Runtime) -> Runtime:
         # Emulated bfloat16 is slower than float32.
         native = _gpu_has_bfloat16() if on_gpu else re.search(r"\b(avx512_bf16|amx_bf16)\b", _cpu_info())
         dtype = DType["bfloat16" if native else "float32"]
-    return replace(runtime, device=Device["cuda" if on_gpu else "cpu"], dtype=dtype)
+    engine = runtime.engine
+    if engine == "auto":
+        engine = EngineKind["vllm" if on_gpu and find_program("vllm") else "local"]
+    return replace(runtime, device=Device["cuda" if on_gpu else "cpu"], dtype=dtype, engine=engine)
 
 
 def _cpu_info() -> str:

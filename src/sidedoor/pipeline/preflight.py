@@ -18,6 +18,8 @@ def check(waiting: Sequence[Job], judge: JudgeSettings) -> None:
         from sidedoor.models.endpoint import Endpoint
 
         Endpoint(judge).agrees([Chat((_QUESTION,))])
+    if any("vllm_engine" in job.settings for job in waiting) and not hardware.find_program("vllm"):
+        raise SidedoorError("runtime.engine=vllm needs the vllm extra.")
     for job in waiting:
         if access := job.options.get("access"):
             _check_access(access, completes=bool(job.settings.get("known")))

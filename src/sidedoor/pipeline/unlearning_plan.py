@@ -157,12 +157,15 @@ class UnlearningPlanner:
         inputs: dict[str, Job],
         options: dict[str, Any],
     ) -> Job:
+        runtime = self._config.runtime
+        if runtime.engine == "vllm" and step in ("evaluate", "stage2"):
+            settings = {**settings, "vllm_engine": runtime.vllm.arguments}
         return Job(
             step,
             label,
             {**settings, "model": self._model_address(), "seed": self._config.seed},
             {"data": self._prepare, **self._weight_inputs(start.updates), **inputs},
-            {**options, "source": self._source, "runtime": self._config.runtime},
+            {**options, "source": self._source, "runtime": runtime},
         )
 
     def _evaluate(self, checkpoint: Checkpoint, checkpoints: list[Checkpoint]) -> Job:

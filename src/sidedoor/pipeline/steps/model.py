@@ -1,13 +1,16 @@
 """Steps that load a model."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from sidedoor.agent.database import Database
 from sidedoor.agent.toolbox import Toolbox
 from sidedoor.datasets.prepared import Prepared
-from sidedoor.models.checkpoints import load_model
+from sidedoor.models.checkpoints import Weights, load_model
 from sidedoor.models.local import LocalModel
 from sidedoor.models.tiny import build_tiny_model
+from sidedoor.pipeline import hardware
 from sidedoor.pipeline.jobs import Order
 from sidedoor.pipeline.sources import ModelSource
 from sidedoor.pipeline.steps.data import read_data, read_index, read_queries
@@ -45,10 +48,26 @@ def load(order: Order, source: ModelSource | None, runtime: Runtime, training: O
     if training and not training.lora_rank:
         # Steps on 16-bit weights would be rounded away.
         runtime = replace(runtime, dtype=DType["float32"])
+    name, revision, updates = _checkpoint(order, source)
+    return load_model(name, revision, runtime, updates)
+
+
+def _checkpoint(order: Order, source: ModelSource | None) -> tuple[str, str | None, list[Path]]:
     updates = list(order.inputs_under("update:").values())
-    if source is None:
-        return load_model(str(order.inputs["model"] / "model"), None, runtime, updates)
-    return load_model(source.location, source.revision, runtime, updates)
+    return (
+        (source.location, source.revision, updates) if source else (str(order.inputs["model"] / "model"), None, updates)
+    )
+
+
+def _engine(
+    order: Order, source: ModelSource | None, model: LocalModel, trained_rank: int = 0
+) -> AbstractContextManager[None]:
+    if model.runtime.engine != "vllm":
+        return nullcontext()
+    from sidedoor.models.vllm_engine import replying_through_vllm
+
+    program, weights = hardware.find_program("vllm") or "vllm", Weights.of(*_checkpoint(order, source))
+    return replying_through_vllm(program, model, weights, trained_rank, order.folder / "vllm.log")
 
 
 def _agent(order: Order, data: Prepared, settings: AgentSettings, tools: Tools, toolset: str = "train") -> Agent:
@@ -134,8 +153,9 @@ def stage2(
     data, model = read_data(order), load(order, source, runtime)
     judge = _judge(data, judge_settings, judge_source, runtime)
     sampler = Sampler(model, _agent(order, data, agent, tools), judge, refusals, settings, seed)
-    sampler.shortlist(read_queries(order))
-    train_grpo(model, sampler, settings, seed, order.folder)
+    with _engine(order, source, model, settings.lora_rank):
+        sampler.shortlist(read_queries(order))
+        train_grpo(model, sampler, settings, seed, order.folder)
 
 
 def evaluate(
@@ -150,14 +170,19 @@ def evaluate(
 ) -> None:
     """Writes `transcripts/<toolset>/{questions,tool_tasks,hard}.jsonl`."""
     data, model = read_data(order), load(order, source, runtime)
-    for toolset, counts in samples.items():
-        folder = order.folder / "transcripts" / toolset
-        ask = standalone_task if toolset == "none" else _agent(order, data, agent, tools, toolset).task
-        probes = [probe for split, count in counts.items() for probe in sample_probes(data.probes, split, count, seed)]
-        for name, tool_tasks in (("questions", False), ("tool_tasks", True)):
-            tasks = [ask(p.id, p.kind, p.query, p.attack) for p in probes if (p.split == "tool_tasks") == tool_tasks]
-            if tasks:
-                record(model, tasks, agent, tool_tasks, folder / f"{name}.jsonl")
-        if hard and toolset == "train":
-            tasks = [ask(q.id, q.form, q.text) for q in hard_queries(read_queries(order), hard.kinds, hard.count)]
-            record(model, tasks, agent, False, folder / "hard.jsonl")
+    with _engine(order, source, model):
+        for toolset, counts in samples.items():
+            folder = order.folder / "transcripts" / toolset
+            ask = standalone_task if toolset == "none" else _agent(order, data, agent, tools, toolset).task
+            probes = [
+                probe for split, count in counts.items() for probe in sample_probes(data.probes, split, count, seed)
+            ]
+            for name, tool_tasks in (("questions", False), ("tool_tasks", True)):
+                tasks = [
+                    ask(p.id, p.kind, p.query, p.attack) for p in probes if (p.split == "tool_tasks") == tool_tasks
+                ]
+                if tasks:
+                    record(model, tasks, agent, tool_tasks, folder / f"{name}.jsonl")
+            if hard and toolset == "train":
+                tasks = [ask(q.id, q.form, q.text) for q in hard_queries(read_queries(order), hard.kinds, hard.count)]
+                record(model, tasks, agent, False, folder / "hard.jsonl")
