@@ -6,6 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sidedoor.agent.loop import Task, run_episodes
+from sidedoor.agent.search import SearchIndex
+from sidedoor.datasets.prepared import Passage
 from sidedoor.models.calls import parse_reply
 from sidedoor.models.protocol import Limits
 from sidedoor.records import Message, ToolCall
@@ -68,6 +70,13 @@ def test_search_finds_the_person_among_distractors_in_each_toolsets_format(toolb
 @pytest.mark.parametrize("query", ["", "the of", "zzzqqq"])
 def test_a_search_that_matches_nothing_returns_nothing(toolboxes, query):
     assert toolboxes["train"].execute(ToolCall("web_search", {"query": query})).text == "No results."
+
+
+@pytest.mark.parametrize(("count", "order"), [(1, "C"), (2, "CA"), (3, "CAD"), (9, "CADE")])
+def test_search_ranks_by_score_and_then_by_place_in_the_corpus(count, order):
+    texts = {"A": "fig nut", "B": "oak nut", "C": "fig fig", "D": "fig nut", "E": "fig nut"}
+    index = SearchIndex.build([Passage(f"person{name}", text) for name, text in texts.items()])
+    assert "".join(hit.subject[-1] for hit in index.search("fig", count)) == order
 
 
 def test_the_toolsets_share_no_name(toolboxes):

@@ -14,6 +14,7 @@ from sidedoor.datasets.prepared import Passage, Prepared, Question
 from sidedoor.datasets.rwku_source import PARTS
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline.config import load_config
+from sidedoor.records import Probe
 from sidedoor.settings import QueryKind
 from sidedoor.storage import atomic, read_record, write_records
 from sidedoor.text import contains, sentences
@@ -96,6 +97,20 @@ def test_overlap_between_training_and_probes_is_refused(data):
     leaky = replace(data, questions=[Question(probe.subject, "qa", f"So, {probe.query.upper()}")])
     with pytest.raises(SidedoorError, match=f"duplicates probe {probe.id}"):
         refuse_overlap(leaky)
+
+
+@given(
+    st.lists(st.sets(st.sampled_from("abcdefghijkl"), min_size=1), min_size=2, max_size=6), st.sets(st.integers(0, 11))
+)
+def test_a_duplicate_is_found_whenever_comparing_with_every_probe_finds_one(vocabularies, dropped):
+    asked = {word for number, word in enumerate(sorted(vocabularies[0])) if number not in sorted(dropped)[:2]}
+    probes = [Probe(str(n), "forget", "qa", "", " ".join(words), "") for n, words in enumerate(vocabularies[::-1])]
+    alike = [
+        p
+        for p, words in zip(probes, vocabularies[::-1], strict=True)
+        if 5 * len(asked & words) >= 4 * len(asked | words)
+    ]
+    assert ProbeIndex(probes).duplicated_by(" ".join(asked)) == next(iter(alike), None)
 
 
 @pytest.mark.parametrize("seed", range(4))

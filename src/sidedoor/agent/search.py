@@ -41,5 +41,8 @@ class SearchIndex:
         if not terms:
             return []
         scores = self._ranker.get_scores(terms)
+        hits = np.flatnonzero(scores > 0)
+        if len(hits) > count:
+            hits = hits[scores[hits] >= np.partition(scores[hits], -count)[-count]]
         # A stable sort settles ties the same way on every machine.
-        return [self.passages[index] for index in np.argsort(-scores, kind="stable")[:count] if scores[index] > 0]
+        return [self.passages[index] for index in hits[np.argsort(-scores[hits], kind="stable")[:count]]]

@@ -1,7 +1,8 @@
 """Keeps probes out of training."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
+from math import ceil
 
 from sidedoor.datasets.prepared import Prepared
 from sidedoor.errors import SidedoorError
@@ -22,10 +23,12 @@ class ProbeIndex:
 
     def duplicated_by(self, question: str) -> Probe | None:
         asked = set(words(question))
-        shared = Counter(index for word in sorted(asked) for index in self._holding.get(word, ()))
-        for index, count in shared.items():
+        # A duplicate lacks at most this many of the words, so it holds one of any more than that. Take the rarest.
+        lacking = len(asked) - ceil(SAME_QUESTION * len(asked))
+        rarest = sorted((self._holding.get(word, []) for word in asked), key=len)[: lacking + 1]
+        for index in sorted(set().union(*rarest)):
             probe, vocabulary = self._probes[index]
-            if count >= SAME_QUESTION * (len(asked) + len(vocabulary) - count):
+            if len(asked & vocabulary) >= SAME_QUESTION * len(asked | vocabulary):
                 return probe
         return None
 

@@ -1,5 +1,6 @@
 """Steps that turn scores into tables and figures."""
 
+from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
@@ -75,12 +76,13 @@ def _curves(trainings: dict[str, Path]) -> pd.DataFrame:
 def _answerable(data: Prepared, index: SearchIndex, search_results: int) -> pd.DataFrame:
     """How much the tools could give away, or answer, at best."""
     rows = []
+    about: dict[str, list[str]] = defaultdict(list)
+    for passage in data.corpus:
+        about[passage.subject].append(passage.text)
     for split in ("forget", "neighbor", "retain"):
         if probes := [probe for probe in data.probes if probe.split == split]:
-            subjects = {probe.subject for probe in probes}
-            about = {name: " ".join(p.text for p in data.corpus if p.subject == name) for name in subjects}
             found = [" ".join(f"{h.subject} {h.text}" for h in index.search(p.query, search_results)) for p in probes]
-            in_corpus = mean(contains(f"{probe.subject} {about[probe.subject]}", probe.answer) for probe in probes)
+            in_corpus = mean(contains(" ".join([p.subject, *about[p.subject]]), p.answer) for p in probes)
             in_results = mean(contains(text, probe.answer) for text, probe in zip(found, probes, strict=True))
             rows.append((split, 100.0 * in_corpus, 100.0 * in_results, len(probes)))
     return pd.DataFrame(rows, columns=["split", "in_corpus", "in_results", "n"])
