@@ -6,7 +6,6 @@ ones might all be equal, and we would then skip the update.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from inspect import Parameter, Signature
 from typing import Any
 
 from datasets import Dataset
@@ -16,6 +15,8 @@ from benchmarks.speed.bench import Bench
 from sidedoor.agent.loop import Episode
 from sidedoor.agent.toolbox import Toolbox
 from sidedoor.models.adapters import lora_config
+from sidedoor.models.calls import CALL_OPEN
+from sidedoor.models.protocol import Chat
 from sidedoor.records import ToolCall
 from sidedoor.settings import QueryKind, Stage2Settings
 from sidedoor.unlearning.grpo import TrajectoryTrainer, trl_config
@@ -25,6 +26,7 @@ from sidedoor.unlearning.rewards import Verdict
 from sidedoor.unlearning.rollouts import Sampler
 
 GROUP_SIZE = 8
+_CANDIDATES = 8
 # Four whole trajectories and their gradients would not fit in 12 GB.
 _MICRO_BATCH = 2
 _COMPLETION_TOKENS = 512
@@ -53,11 +55,21 @@ def grpo_step(bench: Bench, contender: str) -> list[float]:
     config, kinds = bench.config, [QueryKind["plain"]]
     settings = replace(config.stage2, kinds=kinds, steps=1, group_size=GROUP_SIZE, groups_per_step=2)
     written = write_queries(bench.data, config.queries, config.seed)
-    queries = [pick(written, kinds, forget)[0] for forget in (True, False)]
+    queries = [_likeliest_to_call(bench, pick(written, kinds, forget)[:_CANDIDATES]) for forget in (True, False)]
     trainer = (_ours if contender == "ours" else _trls_own)(bench, queries, settings)
     with bench.timed():
         trainer.train()
     return [trainer.state.log_history[0]["num_tokens"] / (GROUP_SIZE * len(queries))]
+
+
+def _likeliest_to_call(bench: Bench, queries: list[Query]) -> Query:
+    """A reply with no call would leave the tool loop untimed."""
+    chances = bench.our_model().opening_probabilities(_chats(bench, queries), [CALL_OPEN])
+    return queries[chances.index(max(chances))]
+
+
+def _chats(bench: Bench, queries: list[Query]) -> list[Chat]:
+    return [Episode.start(bench.agent.task(query.id, query.form, query.text)).chat() for query in queries]
 
 
 def _ours(bench: Bench, queries: list[Query], settings: Stage2Settings) -> Any:
@@ -70,7 +82,7 @@ def _ours(bench: Bench, queries: list[Query], settings: Stage2Settings) -> Any:
 def _trls_own(bench: Bench, queries: list[Query], settings: Stage2Settings) -> Any:
     model, agent = bench.plain_model(), bench.agent
     model.template.tokenizer.response_template = _GRANITE_REPLIES
-    chats = [Episode.start(agent.task(query.id, query.form, query.text)).chat() for query in queries]
+    chats = _chats(bench, queries)
     prompts = [[{"role": m.role, "content": m.raw or m.content} for m in chat.messages] for chat in chats]
     arguments = trl_config(model, settings, bench.config.seed, bench.scratch)
     arguments.per_device_train_batch_size = _MICRO_BATCH
@@ -79,27 +91,23 @@ def _trls_own(bench: Bench, queries: list[Query], settings: Stage2Settings) -> A
     # TRL counts observations towards this length, so one reply is held to ours apart from it.
     arguments.max_completion_length = _COMPLETION_TOKENS
     arguments.generation_kwargs = {"max_new_tokens": agent.settings.call_tokens}
-    return GRPOTrainer(
+    trainer = GRPOTrainer(
         model=model.network,
         processing_class=model.template.tokenizer,
         peft_config=lora_config(settings),
         args=arguments,
         train_dataset=Dataset.from_dict({"prompt": prompts}),
-        tools=[_as_function(agent.toolbox, schema["function"]) for schema in agent.toolbox.schemas],
+        tools=[_as_function(agent.toolbox, schema["function"]["name"]) for schema in agent.toolbox.schemas],
         reward_funcs=lambda completions, **_: [-float(number % 2) for number in range(len(completions))],
     )
+    # It still calls the functions. Schemas of its own making would give it a longer prompt than ours.
+    trainer.tools = list(agent.toolbox.schemas)
+    return trainer
 
 
-def _as_function(toolbox: Toolbox, schema: dict[str, Any]) -> Callable[..., str]:
-    """TRL takes a tool's schema from a function's signature and docstring."""
-
+def _as_function(toolbox: Toolbox, name: str) -> Callable[..., str]:
     def call(**arguments: str) -> str:
-        return toolbox.execute(ToolCall(schema["name"], arguments, "")).text
+        return toolbox.execute(ToolCall(name, arguments, "")).text
 
-    names = list(schema["parameters"]["properties"])
-    call.__name__, call.__annotations__ = schema["name"], dict.fromkeys(names, str)
-    call.__doc__ = "\n".join([schema["description"], "", "Args:", *(f"    {name}: {name}" for name in names)])
-    call.__dict__["__signature__"] = Signature(
-        [Parameter(name, Parameter.KEYWORD_ONLY, annotation=str) for name in names]
-    )
+    call.__name__ = name
     return call
