@@ -44,7 +44,7 @@ def write_copies(source: RwkuFolder, copies: int, root: Path) -> None:
 def jobs_at(size: int, source: RwkuFolder, overrides: list[str]) -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as scratch:
         write_copies(source, size, data := Path(scratch, "data"))
-        counts = {"data.retain_people": 8, "data.held_out_people": 8, "data.background_people": 200, "acc.cases": 19}
+        counts = {"data.retain_people": 8, "data.held_out_people": 8, "data.background_people": 100, "acc.cases": 19}
         counts |= {f"evaluation.sample.{split}": 40 for split in ("forget", "neighbor", "retain")}
         targets = ",".join(renamed(name, copy) for name in _TARGETS for copy in range(size))
         places = [f"results_dir={scratch}", f"data.path={data}", f"data.targets=[{targets}]"]
