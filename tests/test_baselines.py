@@ -1,9 +1,12 @@
 """Speed changes no result: in float32, ours agree with the plain versions that the benchmarks time."""
 
+import sys
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 import torch
+from commands import run
 from datasets import Dataset
 from peft import get_peft_model_state_dict, set_peft_model_state_dict
 from safetensors.torch import load_file
@@ -83,3 +86,11 @@ def test_a_row_of_the_speed_table_takes_medians_and_counts_results_that_differ(c
     ours = [speed.Run(seconds, peak, ["a", "b"]) for seconds, peak in [(9.0, 1.0), (2.0, 3.0), (1.0, 2.0)]]
     row = speed.compare("agent_eval", "generate", ours, [speed.Run(5.0, 8.0, ["a", "c"])], config)
     assert (row["ratio"], row["ours_s"], row["peak_gb"], row["same_results"]) == (2.5, 2.0, 3.0, "1 of 2")
+
+
+@pytest.mark.slow
+def test_the_command_times_a_workload_in_processes_of_its_own(tiny_folder, tmp_path, pytestconfig):
+    options = ["experiment=smoke", f"model='{tiny_folder}'", "--only", "stage1_step", "--repeats", "1"]
+    run([sys.executable, "-m", "benchmarks.speed", str(tmp_path / "speed.csv"), *options], pytestconfig.rootpath)
+    (row,) = pd.read_csv(tmp_path / "speed.csv").itertuples()
+    assert (row.workload, row.baseline, row.same_results) == ("stage1_step", "trainer", "9 of 9")
