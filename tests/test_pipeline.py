@@ -81,12 +81,18 @@ def test_the_report_is_self_contained_and_shows_transcripts_as_text(home):
 
 
 def test_a_second_run_has_nothing_to_do_through_either_command(home):
-    assert "Nothing to be done" in run([*SNAKEMAKE, "--config", "hydra=experiment=smoke"], home)
+    assert "Nothing to be done" in run(SIDEDOOR, home)
     # What Snakemake leaves when it is killed between a job's end and its own note of it.
     manifest = next(home.glob("results/artifacts/stage2/*/manifest.json"))
     marker = home / ".snakemake/incomplete" / urlsafe_b64encode(bytes(manifest)).decode()
     marker.write_text('{"external_jobid": null}')
-    assert jobs_run(run(SIDEDOOR, home)) == []
+    assert "Nothing to be done" in run([*SNAKEMAKE, "--config", "hydra=experiment=smoke"], home)
+
+
+def test_a_deleted_report_is_published_again(home):
+    (report := home / "results/smoke/report.html").unlink()
+    assert jobs_run(run(SIDEDOOR, home)) == ["publish"]
+    assert report.exists()
 
 
 def test_mlflow_has_a_run_for_each_job_with_the_metrics_of_the_csv(home):

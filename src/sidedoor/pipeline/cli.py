@@ -16,6 +16,7 @@ from hydra.core.override_parser.types import Glob
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline import hardware
 from sidedoor.pipeline.config import WORKFLOW_ROOT, load_config, parse_overrides, results_folder, to_yaml
+from sidedoor.pipeline.jobs import published_marker
 from sidedoor.pipeline.plan import Planner
 from sidedoor.pipeline.worker import set_library_defaults
 
@@ -46,10 +47,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(overrides: list[str], dry_run: bool) -> int:
     config = load_config(overrides)
-    status = _snakemake(overrides, "", dry_run)
-    if status == 0 and not dry_run:
-        print(f"Report: {results_folder(config) / config.name / 'report.html'}")
-    return status
+    home = results_folder(config) / config.name
+    outputs = [report := home / "report.html", published_marker(home, Planner(config).publish(home).key)]
+    if all(output.exists() for output in outputs):
+        # Snakemake takes seconds to start, and would say the same.
+        print("Nothing to be done.")
+    elif status := _snakemake(overrides, "", dry_run):
+        return status
+    if not dry_run:
+        print(f"Report: {report}")
+    return 0
 
 
 def _sweep(overrides: list[str], dry_run: bool) -> int:

@@ -67,12 +67,14 @@ def load_config(overrides: Sequence[str]) -> Config:
         else:
             raise unknown(key, str(value), groups[key])
     with initialize_config_dir(str(CONF), version_base="1.3"):
-        known = [*_keys(_compose(choices)), *groups]
+        plain = _compose(choices)
+        known = [*_keys(plain), *groups]
         for override in parse_overrides(values):
             key = override.key_or_group
             if key not in known and not (override.is_add() and key.startswith(("tools.sets.", "acc.known."))):
                 raise unknown("key", key, known)
-        plain = _compose(choices + values)
+        if values:
+            plain = _compose(choices + values)
     try:
         config = from_plain(Config, plain)
     except ValidationError as error:

@@ -107,3 +107,8 @@ class Manifest:
     peak_gb: float
     hardware: str
     versions: dict[str, str]
+
+
+def published_marker(destination: Path, key: str) -> Path:
+    """Named by the last job's key, so that going back to earlier settings publishes their results again."""
+    return destination / f".published-{key}"

@@ -11,7 +11,7 @@ from snakemake.io import ancient
 from sidedoor.errors import SidedoorError, unknown
 from sidedoor.pipeline import hardware, preflight
 from sidedoor.pipeline.config import load_config, results_folder, split_overrides
-from sidedoor.pipeline.jobs import MANIFEST, Order
+from sidedoor.pipeline.jobs import MANIFEST, Order, published_marker
 from sidedoor.pipeline.plan import Planner
 from sidedoor.pipeline.worker import set_library_defaults
 from sidedoor.storage import write_records
@@ -38,8 +38,7 @@ class Workflow:
         self.cores = hardware.cores()
         self.last_key = last.key
         self.report = str(destination / "report.html")
-        # Named by the key, so that going back to earlier settings publishes their results again.
-        self.published = str(destination / f".published-{last.key}")
+        self.published = str(published_marker(destination, last.key))
 
     def announce(self) -> None:
         """Snakemake counts a model's sweep as one job, so this says what is in it."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sidedoor.pipeline.jobs import MANIFEST, Manifest, Order
+from sidedoor.pipeline.jobs import MANIFEST, Manifest, Order, published_marker
 from sidedoor.reporting.formats import read_csv, write_csv
 from sidedoor.storage import atomic, read_record, write_text
 
@@ -32,7 +32,7 @@ def publish(order: Order, config: str, destination: Path) -> None:
     write_csv(_job_table(jobs), destination / "tables" / "jobs.csv")
     write_text(destination / "config.yaml", config)
     _copy(jobs["report"] / "report.html", destination / "report.html")
-    write_text(destination / f".published-{order.key}", "")
+    write_text(published_marker(destination, order.key), "")
 
 
 def _published_before(results: Path, destination: Path, part: str) -> set[str]:
