@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from functools import partial
 
 import pytest
 import torch
@@ -180,7 +181,10 @@ def test_packed_log_probabilities_and_gradients_equal_plain_ones(load_tiny, plai
         torch.testing.assert_close(own.grad, plain.grad, atol=1e-4, rtol=1e-3)
 
 
-def test_gradients_through_shared_positions_are_the_same_to_the_bit_every_time(load_tiny):
+def test_gradients_through_shared_positions_are_the_same_to_the_bit_every_time(load_tiny, request):
+    # One thread always adds in the same order.
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
     network = load_tiny().network.requires_grad_().train()
     examples = [Example.of([5, 6, 7], [8, 9, 10])] * 1000
     weights = torch.randn(3000, network.config.hidden_size, generator=torch.Generator().manual_seed(0))
