@@ -13,8 +13,7 @@ from safetensors.torch import load_file
 from test_grpo import REFUSAL, script
 from trl import GRPOTrainer
 
-from benchmarks.speed import __main__ as speed
-from benchmarks.speed import episodes
+from benchmarks.speed import episodes, measure
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.grpo import AlternatingJudge
 from benchmarks.speed.stage1 import stage1_step
@@ -83,8 +82,8 @@ def test_a_grpo_step_has_the_loss_and_the_gradients_of_trls_own(bench, agent, da
 
 
 def test_a_row_of_the_speed_table_takes_medians_and_counts_results_that_differ(config):
-    ours = [speed.Run(seconds, peak, ["a", "b"]) for seconds, peak in [(9.0, 1.0), (2.0, 3.0), (1.0, 2.0)]]
-    row = speed.compare("agent_eval", "generate", ours, [speed.Run(5.0, 8.0, ["a", "c"])], config)
+    ours = [measure.Run(seconds, peak, ["a", "b"]) for seconds, peak in [(9.0, 1.0), (2.0, 3.0), (1.0, 2.0)]]
+    row = measure.compare("agent_eval", "generate", ours, [measure.Run(5.0, 8.0, ["a", "c"])], config)
     assert (row["ratio"], row["ours_s"], row["peak_gb"], row["same_results"]) == (2.5, 2.0, 3.0, "1 of 2")
 
 
