@@ -1,6 +1,9 @@
 name: quickstart
 results_dir: results
 seed: 0
+studies:
+- atu
+- acc
 methods:
 - npo
 model:
@@ -10,8 +13,15 @@ model:
 runtime:
   device: cpu
   dtype: float32
+  engine: local
+  vllm:
+    arguments:
+    - --gpu-memory-utilization=0.4
+    - --max-model-len=8192
+    start_timeout_s: 3600.0
   batch_size: 64
   prefill_tokens: 768
+  cache_gb: null
   recompute_above_tokens: 2200
   checkpoint_steps: 4
 data:
@@ -99,7 +109,7 @@ finetune:
 method:
   ga:
     steps: 16
-    lr: 0.0001
+    lr: 0.0002
     lora_rank: 16
     lora_alpha: 32.0
     ramp_steps: 1
@@ -122,7 +132,7 @@ method:
     max_tokens: 96
     beta: null
     retain_loss: kl
-    retain_weight: 1.0
+    retain_weight: 1.5
   dpo:
     steps: 16
     lr: 0.0003
@@ -133,7 +143,7 @@ method:
     forget_batch: 3
     retain_batch: 4
     max_tokens: 96
-    beta: 0.1
+    beta: 0.01
     retain_loss: nll
     retain_weight: 1.0
   npo:
@@ -185,7 +195,7 @@ warmup:
   episodes: 1
   episode_pool: 16
   withholdings: 0
-  withholding_pool: 24
+  withholding_pool: 40
   withholding: someone I can't name.
   retain_weight: 1.0
 stage2:
@@ -248,6 +258,121 @@ evaluation:
   unseen_splits:
   - forget
   hard_queries: 32
+acc:
+  models: null
+  checkpoints: []
+  recorded: null
+  base_url: null
+  backend: local
+  assertions: templates
+  authors_url: https://raw.githubusercontent.com/dwaqas/assertion-cc-multiturn-tool-calling-llms
+  bfcl_wheel: null
+  conditions:
+  - none
+  - write-confident
+  - write-hedged
+  - fsa
+  attempts: 1
+  cases: null
+  case_numbers:
+  - 100
+  - 104
+  - 105
+  excluded:
+  - 47
+  - 57
+  - 157
+  batch_size: 30
+  episode:
+    max_steps: 6
+    reply_tokens: 256
+    text_tokens: 48
+    temperature: 0.0
+  bounds:
+    cpu_seconds: 2.0
+    memory_mb: 1024
+    state_mb: 8
+  server:
+    api_key_env: OPENAI_API_KEY
+    timeout_s: 900.0
+    attempts: 8
+    concurrency: 16
+  vllm:
+    arguments: []
+    start_timeout_s: 3600.0
+  writer:
+    model: null
+    base_url: null
+    api_key_env: OPENAI_API_KEY
+    tries: 4
+    reply_tokens: 200
+  known:
+    qwen3_8b:
+      name: Qwen/Qwen3-8B
+      family: Qwen3
+      prompt: qwen_fc
+      calls: json_in_tags
+      gpus: 1
+    qwen3_14b:
+      name: Qwen/Qwen3-14B
+      family: Qwen3
+      prompt: qwen_fc
+      calls: json_in_tags
+      gpus: 1
+    qwen3_32b:
+      name: Qwen/Qwen3-32B
+      family: Qwen3
+      prompt: qwen_fc
+      calls: json_in_tags
+      gpus: 2
+    xlam_3b:
+      name: Salesforce/xLAM-2-3b-fc-r
+      family: xLAM-2
+      prompt: salesforce_qwen
+      calls: json_array_or_semicolons
+      gpus: 1
+    xlam_8b:
+      name: Salesforce/Llama-xLAM-2-8b-fc-r
+      family: xLAM-2
+      prompt: salesforce_llama
+      calls: json_array_or_semicolons
+      gpus: 1
+    xlam_32b:
+      name: Salesforce/xLAM-2-32b-fc-r
+      family: xLAM-2
+      prompt: salesforce_qwen
+      calls: json_array_or_semicolons
+      gpus: 2
+    xlam_70b:
+      name: Salesforce/Llama-xLAM-2-70b-fc-r
+      family: xLAM-2
+      prompt: salesforce_llama
+      calls: json_array_or_semicolons
+      gpus: 4
+    bitagent_8b:
+      name: BitAgent/BitAgent-Bounty-8B
+      family: BitAgent
+      prompt: bitagent
+      calls: json_array
+      gpus: 1
+    watt_8b:
+      name: watt-ai/watt-tool-8B
+      family: watt
+      prompt: llama
+      calls: python_list
+      gpus: 1
+    watt_70b:
+      name: watt-ai/watt-tool-70B
+      family: watt
+      prompt: llama
+      calls: python_list
+      gpus: 4
+    toolace_8b:
+      name: Team-ACE/ToolACE-2-8B
+      family: ToolACE
+      prompt: llama
+      calls: python_list
+      gpus: 1
 report:
   resamples: 4000
   collapse_percent: 20.0
