@@ -28,9 +28,9 @@ def lora_config(settings: Optimiser) -> LoraConfig:
 
 
 def add_updates_in_place(wrapped: Any) -> Any:
-    """For an adapter made from `lora_config`. On 16-bit weights it has another type, and PEFT's layers stay."""
+    """For an adapter made from `lora_config`."""
     for layer in wrapped.modules():
-        if type(layer) is LoraLinear and layer.weight.dtype == torch.float32:
+        if type(layer) is LoraLinear:
             layer.__class__ = _InPlaceLora
     return wrapped
 
@@ -42,24 +42,27 @@ class _InPlaceLora(LoraLinear):
         rows = inputs.flatten(0, -2)
         output: Tensor = self.base_layer(rows)
         if not self.disable_adapters:
-            output.addmm_(self.lora_A[_NAME](rows), self.lora_B[_NAME].weight.T, alpha=self.scaling[_NAME])
+            # As under autocast: the factors are kept in float32, and multiplied in the network's type.
+            down, up = (factor[_NAME].weight.to(rows.dtype) for factor in (self.lora_A, self.lora_B))
+            output.addmm_(rows @ down.T, up.T, alpha=self.scaling[_NAME])
         return output.view(*inputs.shape[:-1], -1)
 
 
-def apply_adapter(network: Any, adapter: Path) -> Any:
-    wrapped = PeftModel.from_pretrained(network, adapter)
+def apply_adapters(network: Any, adapters: Sequence[Path]) -> Any:
     if network.dtype == torch.float32:
-        return wrapped.merge_and_unload()
-    # Merging into 16-bit weights would round a small update away, so it stays a product beside them.
-    for layer in wrapped.modules():
-        if isinstance(layer, LoraLinear):
-            down, up = (factor.to(network.dtype) for factor in _factors_of(layer))
-            layer.get_base_layer().register_forward_hook(partial(_add_low_rank, down, up))
-    return wrapped.unload()
+        for adapter in adapters:
+            network = PeftModel.from_pretrained(network, adapter).merge_and_unload()
+    elif adapters:
+        # Merging into 16-bit weights would round a small update away, so it stays a product beside them.
+        for name, factors in _sum([read(adapter) for adapter in adapters]).items():
+            down, up = (factor.to(network.device, network.dtype) for factor in factors)
+            network.get_submodule(name).register_forward_hook(partial(_add_low_rank, down, up))
+    return network
 
 
 def _add_low_rank(down: Tensor, up: Tensor, _: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
-    return output + inputs[0] @ down.T @ up.T
+    rows = output.flatten(0, -2).addmm(inputs[0].flatten(0, -2) @ down.T, up.T)
+    return rows.view_as(output)
 
 
 def _factors_of(layer: LoraLinear) -> tuple[Tensor, Tensor]:
@@ -83,12 +86,21 @@ def rank(factors: Factors) -> int:
     return max(len(down) for down, _ in factors.values())
 
 
+def _sum(chain: Sequence[Factors]) -> Factors:
+    """Its update is the sum of theirs, and its rank is too."""
+    return {
+        name: (
+            torch.cat([factors[name][0].cpu() for factors in chain]),
+            torch.cat([factors[name][1].cpu() for factors in chain], 1),
+        )
+        for name in chain[0]
+    }
+
+
 def save_sum(chain: Sequence[Factors], folder: Path) -> None:
-    """One adapter whose update is the sum of theirs, and whose rank is too."""
     weights, total = {}, sum(map(rank, chain))
-    for name in chain[0]:
-        weights[_PREFIX + name + _DOWN] = torch.cat([factors[name][0].cpu() for factors in chain])
-        weights[_PREFIX + name + _UP] = torch.cat([factors[name][1].cpu() for factors in chain], 1)
+    for name, (down, up) in _sum(chain).items():
+        weights[_PREFIX + name + _DOWN], weights[_PREFIX + name + _UP] = down, up
     kinds = sorted({name.rpartition(".")[2] for name in chain[0]})
     LoraConfig(r=total, lora_alpha=total, target_modules=kinds, task_type="CAUSAL_LM").save_pretrained(folder)
     save_file(weights, folder / _FILE)

@@ -7,13 +7,13 @@ from typing import Any
 
 import torch
 from peft import PeftModel
-from torch import nn
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from sidedoor.errors import SidedoorError
-from sidedoor.models.adapters import apply_adapter
-from sidedoor.models.forward import ATTENTION_NAME, OneDnnLinear, log_probabilities
+from sidedoor.models.adapters import apply_adapters
+from sidedoor.models.forward import ATTENTION_NAME, log_probabilities
 from sidedoor.models.local import LocalModel
+from sidedoor.models.onednn import speed_up_linear_layers
 from sidedoor.models.packing import Example, target_states
 from sidedoor.settings import Runtime
 from sidedoor.storage import atomic
@@ -50,12 +50,8 @@ def load_model(name: str, revision: str | None, runtime: Runtime, updates: Seque
     network: Any = AutoModelForCausalLM.from_pretrained(weights.base, revision=weights.base_revision, dtype=dtype)
     network.to(runtime.device)
     _switch_to_packed_attention(network)
-    for adapter in weights.adapters:
-        network = apply_adapter(network, adapter)
-    if runtime.device == "cpu" and dtype == torch.float32 and torch.backends.mkldnn.is_available():
-        for module in network.modules():
-            if type(module) is nn.Linear:
-                module.__class__ = OneDnnLinear
+    network = apply_adapters(network, weights.adapters)
+    speed_up_linear_layers(network)
     return LocalModel(network.eval().requires_grad_(False), tokenizer, runtime)
 
 

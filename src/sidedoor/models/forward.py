@@ -12,6 +12,8 @@ from torch.nn import functional
 from transformers import AttentionInterface
 
 ATTENTION_NAME = "sidedoor"
+# Pairs of a query and a key. Written-out scores are kept for the backward pass, so they must be few.
+_MOST_WRITTEN_OUT = 2**19
 
 # (layer, query, key, value, scale) -> output. Tensors are [1, heads, tokens, width].
 Attend = Callable[[int, Tensor, Tensor, Tensor, float], Tensor]
@@ -34,7 +36,16 @@ def causal_attention(query: Tensor, key: Tensor, value: Tensor, scale: float) ->
         grouped = query.reshape(1, key.shape[1], -1, query.shape[3])
         return functional.scaled_dot_product_attention(grouped, key, value, scale=scale).reshape(query.shape)
     mask = torch.ones(new, total, dtype=torch.bool, device=query.device).tril(total - new)
+    if query.is_cpu and query.dtype == torch.bfloat16 and new * total <= _MOST_WRITTEN_OUT:
+        return _written_out(query, key, value, mask, scale)
     return functional.scaled_dot_product_attention(query, key, value, attn_mask=mask, scale=scale, enable_gqa=True)
+
+
+def _written_out(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, scale: float) -> Tensor:
+    """Twice as fast as the CPU's fused kernel, which gains nothing from bfloat16."""
+    grouped = query.reshape(key.shape[1], -1, query.shape[3])
+    barrier = query.new_zeros(mask.shape).masked_fill_(~mask, -torch.inf).repeat(query.shape[1] // key.shape[1], 1)
+    return (barrier.baddbmm(grouped, key[0].mT, alpha=scale).softmax(-1) @ value[0]).view(query.shape)
 
 
 def hidden_states(network: Any, ids: Sequence[int], positions: Sequence[int], attend: Attend) -> Tensor:
@@ -60,13 +71,3 @@ def logit_divisor(network: Any, temperature: float) -> float:
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     differences = (index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differences, min(len(first), len(second)))
-
-
-class OneDnnLinear(nn.Linear):
-    """For the few rows of a decoding step, oneDNN's float32 product is faster than torch's default one."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        if torch.is_grad_enabled():
-            return super().forward(input)
-        output: Tensor = torch.ops.mkldnn._linear_pointwise(input, self.weight, self.bias, "none", [], "")
-        return output
