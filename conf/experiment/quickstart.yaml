@@ -8,7 +8,7 @@ finetune:
 agent:
   examples: []        # fine-tuning teaches the form of an answer
 method:
-  npo: {steps: 10, lr: 2e-4}
+  npo: {steps: 14, lr: 2e-4}                  # at 10 its loss has only just fallen, and rounding decides how much is forgotten
 warmup:
   forget_kinds: [plain, swapped, framed]      # a surname alone could mean a target's sibling
   retain_kinds: [namesake, namesake, plain, trivia, tool_task]
