@@ -12,7 +12,7 @@ model:
   random_weights: false
 runtime:
   device: cpu
-  dtype: float32
+  dtype: bfloat16
   engine: local
   vllm:
     arguments:
@@ -147,7 +147,7 @@ method:
     retain_loss: nll
     retain_weight: 1.0
   npo:
-    steps: 10
+    steps: 14
     lr: 0.0002
     lora_rank: 16
     lora_alpha: 32.0
