@@ -27,7 +27,7 @@ _SHARED, _OWN, _WRITTEN = 384, 48, 8
 _ATTENTION = "aten::_scaled_dot_product_flash_attention_for_cpu"
 _KERNELS = {
     "matmul": {"aten::mm", "aten::addmm", "aten::addmm_", "mkldnn::_linear_pointwise"},
-    "attention": {_ATTENTION, f"{_ATTENTION}_backward"},
+    "attention": {_ATTENTION, f"{_ATTENTION}_backward", "aten::bmm", "aten::baddbmm"},
 }
 
 
