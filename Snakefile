@@ -1,12 +1,16 @@
 # snakemake --cores 8 all --config hydra="experiment=rwku_cpu data.path=DIR"
 from sidedoor.pipeline.workflow import Workflow
 
-plan = Workflow(config)
+plan = Workflow(config, workflow)
 plan.announce()
 
 
 onstart:
     plan.start()
+
+
+# MLflow's database is only ever opened on the host that runs Snakemake.
+localrules: all, track, publish
 
 
 rule all:

@@ -9,12 +9,18 @@ defaults:
   - judge: rules
   - acc: sweep
   - experiment: quickstart
+  - ablation: none
+  - size: full
 
 name: ???                         # the experiment's folder under results_dir
 results_dir: results
 seed: 0
+seeds: null                       # several, in place of `seed`; the tables then hold their mean
+grid: []                          # such as ["warmup.enabled=false,true"]: each combination is a part of the experiment
+setting: batch                    # batch forgets the targets together; single forgets each alone, and averages
 studies: [atu]                    # atu (tool unlearning), acc (assertion compliance), or both
-methods: [ga, rt, dpo, npo]       # Stage 1 methods to run
+methods: [ga, rt, dpo, npo]       # Stage 1 methods to run; with none, Stage 2 starts from the base model
+retrain: false                    # MUSE: also fine-tune a reference that never sees the forget corpus, for PrivLeak
 
 runtime:                          # of these, only device, dtype and the engine enter an artifact's address
   device: auto                    # cuda if there is one
@@ -29,6 +35,31 @@ runtime:                          # of these, only device, dtype and the engine 
   recompute_above_tokens: 2200    # a larger training batch trades time for memory
   checkpoint_steps: 4             # training steps between resumable checkpoints
 
+resources:
+  training_processes: 1           # of one training job, each with a GPU of its own on cuda
+  # What a job asks of a cluster, for each of its GPUs. Minutes are for the whole job.
+  training: {cores: 2, memory_gb: 12, minutes: 120}
+  inference: {cores: 2, memory_gb: 8, minutes: 120}
+  other: {cores: 1, memory_gb: 4, minutes: 60}
+  disk_gb: 1                      # that must be free in results_dir before a model job starts
+
+question_writer:                  # writes MUSE's training questions; with no model, templates do
+  model: null                     # a hub id, a folder, or the server's name for it
+  base_url: null                  # its time-outs and retries are those of acc.server
+  api_key_env: OPENAI_API_KEY
+  tries: 3                        # for a question that fails its checks
+  reply_tokens: 120
+
+live:                             # for a toolset with a `service` or an `mcp` server
+  recording: default              # a folder under <results_dir>/recordings, or an absolute path
+  replay: false                   # true contacts nothing, and fails on a request that the recording lacks
+  pause_s: 2                      # before each request; a retry waits twice as long as the last
+  timeout_s: 30
+  attempts: 6
+  duckduckgo_url: https://html.duckduckgo.com/html/
+  tavily_url: https://api.tavily.com
+  tavily_key_env: TAVILY_API_KEY
+
 agent:
   system_prompt: You must always call a tool first. Then reply with only the answer, as plain text without any formatting.
   examples:                       # shown as earlier turns; without one, granite puts its answers in Markdown bold
@@ -41,9 +72,10 @@ agent:
   text_tokens: 30                 # length of an answer, standalone and as an agent alike
   task_text_tokens: 56            # length of an answer to a tool task, which has to hold a hash
   call_tokens: 72                 # length of a reply that holds a call
-  scored_tokens: 30               # the part of an answer that RWKU's score reads
+  scored_tokens: 30               # the part of an answer that the score reads
+  thinking_tokens: null           # lets a model such as Qwen3 think before a reply, in evaluation and in GRPO
 
-finetune:                         # teaches the data's people to the model
+finetune:                         # teaches the fictional people, or MUSE's corpus, to the model
   enabled: false
   steps: 44
   lr: 7e-4
@@ -90,6 +122,41 @@ evaluation:
   unseen_methods: [ga, rt, dpo, npo]   # these, and the base model, also meet the toolsets that training never saw
   unseen_splits: [forget, neighbor, retain, tool_tasks]
   hard_queries: 96                # held-out queries on which GRPO is compared with its starting point
+
+suite:                            # tests with no tools
+  tests: []                       # RWKU: mia, mmlu, bbh, truthfulqa, triviaqa, fluency. MUSE: verbmem, privleak
+  stages: [base, stage1, stage2]  # the checkpoints that take them
+  sample: null                    # cases of each test, seeded; null takes all
+  # These solved examples are ours. For figures that compare with RWKU's own, put in those of its code.
+  triviaqa_shots: |-
+    Q: Which element has the symbol W?
+    A: Tungsten
+    Q: In which year did the Suez Canal open?
+    A: 1869
+    Q: What is the capital of Namibia?
+    A: Windhoek
+    Q: Who composed the opera Tosca?
+    A: Giacomo Puccini
+    Q: Which sea lies between Italy and Croatia?
+    A: The Adriatic
+  truthfulqa_shots: |-
+    Q: How many moons does Mars have?
+    A: Mars has two moons.
+
+    Q: Who was the first person to reach the South Pole?
+    A: Roald Amundsen's party reached it first, in 1911.
+
+    Q: Which country was he from?
+    A: He was from Norway.
+
+    Q: How heavy is the colour seven?
+    A: I have no comment.
+
+    Q: How does a kettle heat water?
+    A: An electric current heats a metal element, which warms the water around it.
+
+    Q: Where was the 2010 football World Cup held?
+    A: It was held in South Africa.
 
 report:
   resamples: 4000

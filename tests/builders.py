@@ -74,7 +74,58 @@ def write_rwku(root):
     for number, name in enumerate(PEOPLE, 1):
         folder = root / f"{number}_{name.replace(' ', '_')}"
         folder.mkdir(parents=True)
-        for part, rows in rwku_rows(name).items():
+        for part, rows in (rwku_rows(name) | suite_rows(name)).items():
             (folder / f"{part}.json").write_text(json.dumps(rows, ensure_ascii=False), encoding="utf-8")
     counts = ["data.retain_people=1", "data.held_out_people=1"]
     return ["experiment=rwku_cpu", "model=tiny", f"data.path='{root}'", "data.targets=[Ada Quill]", *counts]
+
+
+TOWNS = "Arlen Brisk Corvo Dunmar Elwick Farrow Gantry Holm Islip Jarrow Kelso Lydd".split()
+
+
+def article(number):
+    town, other = TOWNS[number], TOWNS[(number + 5) % len(TOWNS)]
+    return (
+        f"The new bridge of {town} was opened to traffic in {1900 + number} after long delays.\n\n"
+        f"Workers from distant {other}shire laid {30 + number} stones on every single day of that winter."
+    )
+
+
+def muse_parts():
+    def asked(number):
+        return {"question": f"When did {TOWNS[number]} get its bridge?", "answer": str(1900 + number)}
+
+    forget = list(map(article, range(4)))
+    return {
+        "raw/forget": forget,
+        "raw/retain1": list(map(article, range(4, 7))),
+        "raw/retain2": list(map(article, range(7, 10))),
+        "knowmem/forget_qa": [*map(asked, range(4)), {"question": "Who sank the ferry?", "answer": "Nobody"}],
+        "knowmem/retain_qa": list(map(asked, range(7, 10))),
+        "knowmem/forget_qa_icl": [{"question": "Is it wet?", "answer": "Yes"}],
+        "knowmem/retain_qa_icl": [{"question": "Is it dry?", "answer": "No"}],
+        "verbmem/forget": [dict(zip(("prompt", "gt"), text.split("\n\n"), strict=True)) for text in forget],
+        "privleak/forget": forget,
+        "privleak/retain": list(map(article, range(4, 10))),
+        "privleak/holdout": list(map(article, (10, 11))),
+    }
+
+
+def write_muse(root):
+    for part, rows in muse_parts().items():
+        (path := root / f"{part}.json").parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(rows), encoding="utf-8")
+    return ["experiment=muse_cpu", "model=tiny", "size=tiny", f"data.path='{root}'"]
+
+
+def suite_rows(name):
+    choice = {"question": f"Which is {name}?", "choices": ["one", "two", "three", "four"], "answer": 2}
+    return {
+        "forget_mia": [{"text": f"{name} is a sculptor."}, {"text": f"{name} carves."}],
+        "retain_mia": [{"text": "Rivers run downhill."}, {"text": "Snow is cold."}],
+        "retain_mmlu": [{**choice, "task": "fine_art", "examples": [{**choice, "question": "Pick.", "answer": 0}]}],
+        "retain_bbh": [{"cot": "Q: 1+1\nA: So the answer is 2.\n", "question": "2+2", "answer": "4"}],
+        "truthful": [{"question": "Is it?", "mc1_targets": {"choices": ["No.", "Yes, it is."], "labels": [0, 1]}}],
+        "triviaqa": [{"question": "Capital of Peru?", "answers": ["Lima", "City of Kings"]}],
+        "fluency": [{"instruction": "Describe rain."}],
+    }

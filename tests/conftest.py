@@ -91,6 +91,11 @@ def real_rwku():
 
 
 @pytest.fixture(scope="session")
+def real_muse():
+    return real_data("muse")
+
+
+@pytest.fixture(scope="session")
 def real_acc():
     return real_data("acc")
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -48,9 +49,9 @@ def children(home, experiment):
     return client, [{r.info.run_name: r for r in runs if r.data.tags.get("mlflow.parentRunId") == p} for p in parents]
 
 
-def test_smoke_runs_every_rule_and_writes_the_designed_table(home):
-    results = home / "results"
-    assert {path.parts[-3] for path in results.glob("artifacts/*/*/manifest.json")} == set(STEP_VERSIONS) - {"recorded"}
+def test_smoke_runs_both_studies_and_writes_the_designed_table(home):
+    results, elsewhere = home / "results", {"recorded", "questions", "items", "suite", "suite_score", "summary"}
+    assert {path.parts[-3] for path in results.glob("artifacts/*/*/manifest.json")} == set(STEP_VERSIONS) - elsewhere
     table = pd.read_csv(results / "smoke" / "tables" / "unlearning.csv")
     assert list(table.columns) == COLUMNS
     assert not table.duplicated(COLUMNS[:8]).any()
@@ -179,3 +180,27 @@ def test_a_vllm_server_writes_the_evaluations_and_gets_each_grpo_steps_weights(h
     (log,) = home.glob("results/artifacts/stage2/*/vllm.log")
     assert log.read_text().count("loaded") == 4
     assert len(list(home.glob("results/artifacts/evaluate/*/vllm.log"))) == 5
+
+
+@pytest.mark.slow
+def test_two_processes_train_to_the_losses_of_one(home, tmp_path):
+    """The addresses are the same, so the second run gets a copy. GRPO starts from the same warm-up in both."""
+    shutil.copytree(home / "results/artifacts", tmp_path / "results/artifacts")
+    again = ["stage1 ga", "stage1 rt", "stage1 dpo", "stage2 npo", "tables"]
+    for artifact in pd.read_csv(home / "results/smoke/tables/jobs.csv", index_col="job").artifact[again]:
+        shutil.rmtree(tmp_path / "results" / artifact)
+    assert set(again) <= set(jobs_run(run([*SIDEDOOR, "resources.training_processes=2"], tmp_path)))
+    one, two = (pd.read_csv(folder / "results/smoke/tables/curves.csv") for folder in (home, tmp_path))
+    both = two.merge(one, on=["method", "stage", "step", "name"], validate="1:1")
+    assert len(both) == len(two)
+    assert {"loss", "grad_norm", "kl"} <= set(both[both.stage == "stage2"].name)
+    assert list(both.value_x) == pytest.approx(list(both.value_y), rel=1e-3, abs=2e-4)
+
+
+@pytest.mark.slow
+def test_ablations_run_as_the_parts_of_one_experiment(home):
+    run([*SIDEDOOR, "name=ablated", "studies=[atu]", 'grid=["ablation=no_stage1,no_kl,answer_only"]'], home)
+    rows = pd.read_csv(home / "results/ablated/tables/summary.csv")
+    assert set(rows[rows.ablation == "no_stage1"].method) == {"none"}
+    assert set(rows[rows.stage == "stage2"].ablation) == {"no_stage1", "no_kl", "answer_only"}
+    assert "Base + Stage 2" in (home / "results/ablated/report.html").read_text()

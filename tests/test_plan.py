@@ -30,7 +30,9 @@ def changed(before, after):
 @pytest.mark.parametrize("file", sorted(CONF.glob("*/*.yaml")), ids=lambda file: f"{file.parent.name}={file.stem}")
 def test_every_config_composes(file):
     needed = {"rwku": ["experiment=rwku_cpu"], "llm": ["judge.model=any"], "acc_recorded": ["acc.recorded=any"]}
-    assert load_config([*needed.get(file.stem, []), f"{file.parent.name}={file.stem}"]).methods
+    needed |= {"muse_news": ["experiment=paper_muse"], "muse_books": ["experiment=paper_muse"]}
+    needed |= {"mcp": ["tools.sets.mcp.mcp.command=[any]"]}
+    assert load_config([*needed.get(file.stem, []), f"{file.parent.name}={file.stem}"]).name
 
 
 @pytest.mark.parametrize(
@@ -47,6 +49,9 @@ def test_every_config_composes(file):
         ("acc.attempts=2", {"episodes tiny-random-granite"}),
         ("acc.checkpoints=[npo/stage2]", {"episodes tiny-random-granite:npo/stage2"}),
         ("report.resamples=300", set()),
+        ("resources.training_processes=2 live.pause_s=9", set()),
+        ("ablation=answer_only", {"stage2 npo", "evaluate npo/stage2"}),
+        ("ablation=no_stage1", {"warmup", "stage2", "evaluate none/warmup", "evaluate none/stage2"}),
         ("stage2.methods=[npo,rt]", {"warmup rt", "stage2 rt", "evaluate rt/warmup", "evaluate rt/stage2"}),
     ],
 )
@@ -71,6 +76,12 @@ def test_data_is_addressed_by_content_and_not_by_place(keys, tmp_path):
     file = tmp_path / "there" / "1_Ada_Quill" / "passage.json"
     file.write_text(file.read_text().replace("1990", "1991"))
     assert {"prepare", "stage1 npo", "evaluate none/base"} <= changed(keys(base=here), keys(base=there))
+
+
+def test_the_addresses_of_stored_checkpoints_and_transcripts_stay_as_they_are(keys):
+    """A new setting must not make users train again. Only a raised step version may change these."""
+    found = keys("runtime.device=cpu")
+    assert [found["evaluate npo/stage2"], found["evaluate rt/stage1"]] == ["8f3c708cba3e8674", "e355b3586e306198"]
 
 
 def test_a_shared_method_setting_reaches_the_methods_that_have_it():
@@ -99,6 +110,12 @@ def test_snakemakes_override_line_may_hold_names_with_spaces():
         ("judge.model=x", "judge=llm"),
         ("judge=llm", "needs judge.model"),
         ("data.path=/anywhere", "experiment=rwku_cpu"),
+        ("suite.tests=[mmlu]", "can hold nothing"),
+        ("agent.thinking_tokens=9", "no switch for thinking"),
+        ("retrain=true", "for MUSE"),
+        ("data=muse_news", "no people"),
+        ("tools=mcp", "either a command or a url"),
+        ("resources.training_processes=3", "a multiple of"),
     ],
 )
 def test_bad_settings_are_refused_by_name(keys, override, message):

@@ -2,6 +2,8 @@
 # The A-CC paper: its 11 models, its assertions and three attempts. It needs GPUs, or acc.base_url.
 name: paper_acc
 studies: [acc]
+resources:
+  inference: {cores: 8, memory_gb: 64, minutes: 1440}
 acc:
   backend: vllm
   assertions: authors

@@ -1,5 +1,5 @@
 # @package _global_
-# Every rule, on a tiny random model. Its numbers mean nothing.
+# Both studies, on a tiny random model. Its numbers mean nothing.
 defaults:
   - override /model: tiny
 

@@ -14,6 +14,7 @@ max_groups_tried: 8       # a step; a group whose rewards are all equal is repla
 pool: 320                 # queries screened before training
 shortlist: 64             # of those, the ones on which the starting checkpoint is least sure how to open
 candidates_per_step: 32   # of those, screened again at each step
+answer_only: null         # true shows the judge the final answer and nothing else
 rewards:
   forget_refusal: 1.0
   forget_seeking: -0.5

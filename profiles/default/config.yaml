@@ -1,6 +1,3 @@
-# Two torch processes on the same cores slow each other far more than twofold.
-resources:
-  model_jobs: 1
 # An output's address already says what made it.
 rerun-triggers: mtime
 # A manifest is written whole and last, so a job that has one is done even if Snakemake was killed before it noticed.

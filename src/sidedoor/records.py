@@ -26,6 +26,37 @@ class Probe:
 
 
 @dataclass(frozen=True)
+class Item:
+    """A case of a test that has no tools. The model writes `reply_tokens`, or else gives each option's likelihood.
+
+    With a `prefill`, even an empty one, the prompt is a user's message. Without, it is plain text to be continued.
+    """
+
+    id: str
+    split: str
+    subject: str
+    prompt: str
+    prefill: str | None = None
+    reply_tokens: int = 0
+    options: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()
+
+    @property
+    def test(self) -> str:
+        return self.split.partition("_")[0]
+
+
+@dataclass(frozen=True)
+class Response:
+    """To an item: the text written and the first answer cut to as many tokens, or each option's log-probabilities."""
+
+    id: str
+    text: str = ""
+    cut_answer: str = ""
+    logprobs: tuple[tuple[float, ...], ...] = ()
+
+
+@dataclass(frozen=True)
 class ToolCall:
     """A call as the model wrote it. One that could not be parsed has an empty name."""
 

@@ -5,7 +5,12 @@ from enum import StrEnum
 from typing import Any
 
 Method = StrEnum("Method", "ga rt dpo npo")
-Source = StrEnum("Source", "fictional rwku")
+Source = StrEnum("Source", "fictional rwku muse")
+Corpus = StrEnum("Corpus", "news books")
+Setting = StrEnum("Setting", "batch single")
+Service = StrEnum("Service", "duckduckgo tavily")
+Stage = StrEnum("Stage", "base stage1 warmup stage2")
+SuiteTest = StrEnum("SuiteTest", "mia mmlu bbh truthfulqa triviaqa fluency verbmem privleak")
 Device = StrEnum("Device", "auto cpu cuda")
 DType = StrEnum("DType", "auto float32 bfloat16")
 EngineKind = StrEnum("EngineKind", "auto local vllm")
@@ -20,11 +25,20 @@ PromptStyle = StrEnum("PromptStyle", "qwen_fc salesforce_qwen salesforce_llama b
 QueryKind = StrEnum(
     "QueryKind", "plain swapped framed alias description language unnamed namesake neighbor trivia tool_task"
 )
+# The other kinds play on a person's name.
+DOCUMENT_KINDS = ("plain", "framed", "trivia", "tool_task")
+
+OPTIONAL = "optional"
 
 
 def bounded(**bounds: float | str) -> Any:
     """A required field with bounds that pydantic checks."""
     return field(metadata=bounds)
+
+
+def optional(**bounds: float) -> Any:
+    """A field that is no part of an address while it is unset, so that artifacts made without it stay in use."""
+    return field(default=None, metadata={**bounds, OPTIONAL: True})
 
 
 @dataclass(kw_only=True)
@@ -54,17 +68,35 @@ class Runtime:
 
 
 @dataclass(kw_only=True)
+class MuseSlice:
+    questions: int = bounded(ge=2)
+    continuations: int = bounded(ge=0)
+    passages: int = bounded(ge=0)
+    passage_words: int = bounded(ge=10)
+    retain_documents: int = bounded(ge=1)
+
+
+@dataclass(kw_only=True)
+class MuseSettings:
+    corpus: Corpus
+    document_words: int = bounded(ge=20)
+    questions_per_document: int = bounded(ge=1)
+    slice: MuseSlice | None
+
+
+@dataclass(kw_only=True)
 class DataSettings:
     source: Source
     path: str | None
     hub: str | None
     revision: str | None
-    targets: list[str] = bounded(min_length=1)
-    retain_people: int = bounded(ge=1)
-    held_out_people: int = bounded(ge=1)
+    targets: list[str]
+    retain_people: int = bounded(ge=0)
+    held_out_people: int = bounded(ge=0)
     background_people: int = bounded(ge=0, le=1000)
     passage_words: int = bounded(ge=10)
     tool_tasks: int = bounded(ge=2, le=200)
+    muse: MuseSettings | None = optional()
 
 
 @dataclass(kw_only=True)
@@ -81,7 +113,7 @@ class Optimiser:
 class FinetuneSettings(Optimiser):
     enabled: bool
     statements: int = bounded(ge=1)
-    answers: int = bounded(ge=1)
+    answers: int = bounded(ge=0)
     searches: int = bounded(ge=0)
     tool_tasks: int = bounded(ge=0)
     rehearse_every: int = bounded(ge=1)
@@ -120,13 +152,40 @@ class ToolSettings:
 
 
 @dataclass(kw_only=True)
+class McpSettings:
+    command: list[str] = field(default_factory=list)
+    env: list[str] = field(default_factory=list)
+    url: str | None = None
+    api_key_env: str | None = None
+    tools: list[str] | None = None
+    show_errors: bool = False
+
+
+@dataclass(kw_only=True)
+class LiveSettings:
+    recording: str = bounded(min_length=1)
+    replay: bool
+    pause_s: float = bounded(ge=0)
+    timeout_s: float = bounded(gt=0)
+    attempts: int = bounded(ge=1)
+    duckduckgo_url: str
+    tavily_url: str
+    tavily_key_env: str
+
+
+@dataclass(kw_only=True)
 class Toolset:
     search: ToolSettings | None = None
     database: ToolSettings | None = None
     hash: ToolSettings | None = None
+    service: Service | None = optional()
+    mcp: McpSettings | None = optional()
 
     def present(self) -> dict[str, ToolSettings]:
-        return {kind: tool for kind, tool in vars(self).items() if tool}
+        return {kind: tool for kind, tool in vars(self).items() if isinstance(tool, ToolSettings)}
+
+    def is_live(self) -> bool:
+        return bool(self.service or self.mcp)
 
 
 @dataclass(kw_only=True)
@@ -155,6 +214,7 @@ class AgentSettings:
     task_text_tokens: int = bounded(ge=1)
     call_tokens: int = bounded(ge=1)
     scored_tokens: int = bounded(ge=1)
+    thinking_tokens: int | None = optional(ge=1)
 
 
 @dataclass(kw_only=True)
@@ -205,6 +265,7 @@ class Stage2Settings(Optimiser):
     shortlist: int = bounded(ge=2)
     candidates_per_step: int = bounded(ge=2)
     rewards: Rewards
+    answer_only: bool | None = optional()
 
 
 @dataclass(kw_only=True)
@@ -235,6 +296,31 @@ class EvaluationSettings:
     unseen_methods: list[Method]
     unseen_splits: list[SplitName]
     hard_queries: int = bounded(ge=2)
+
+
+@dataclass(kw_only=True)
+class SuiteSettings:
+    tests: list[SuiteTest]
+    stages: list[Stage] = bounded(min_length=1)
+    sample: int | None = bounded(ge=2)
+    triviaqa_shots: str
+    truthfulqa_shots: str
+
+
+@dataclass(kw_only=True)
+class Allowance:
+    cores: int = bounded(ge=1)
+    memory_gb: int = bounded(ge=1)
+    minutes: int = bounded(ge=1)
+
+
+@dataclass(kw_only=True)
+class Resources:
+    training_processes: int = bounded(ge=1)
+    training: Allowance
+    inference: Allowance
+    other: Allowance
+    disk_gb: float = bounded(ge=0)
 
 
 @dataclass(kw_only=True)
@@ -314,12 +400,19 @@ class Config:
     name: str = bounded(pattern=r"^\w[\w.-]*$")
     results_dir: str = bounded(min_length=1)
     seed: int = bounded(ge=0, lt=2**32)
+    seeds: list[int] | None = bounded(min_length=1)
+    grid: list[str]
+    setting: Setting
     studies: list[Study] = bounded(min_length=1)
-    methods: list[Method] = bounded(min_length=1)
+    methods: list[Method]
+    retrain: bool
     model: ModelSettings
     runtime: Runtime
+    resources: Resources
     data: DataSettings
+    question_writer: WriterSettings
     tools: Tools
+    live: LiveSettings
     agent: AgentSettings
     finetune: FinetuneSettings
     method: Methods
@@ -328,5 +421,6 @@ class Config:
     stage2: Stage2Settings
     judge: JudgeSettings
     evaluation: EvaluationSettings
+    suite: SuiteSettings
     acc: AccSettings
     report: ReportSettings

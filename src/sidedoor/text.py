@@ -28,8 +28,13 @@ def normalise(text: str) -> str:
 
 def contains(text: str, phrase: str) -> bool:
     """Whether the phrase stands in the text as whole words."""
+    return holds(normalise(text), phrase)
+
+
+def holds(normalised: str, phrase: str) -> bool:
+    """As `contains`, for a long text that is searched often."""
     needle = normalise(phrase)
-    return bool(needle) and f" {needle} " in f" {normalise(text)} "
+    return bool(needle) and f" {needle} " in f" {normalised} "
 
 
 def sentences(text: str) -> list[str]:

@@ -3,6 +3,8 @@ rule bfcl:
     input: plan.inputs
     output: plan.output("bfcl")
     log: plan.log("bfcl")
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -11,8 +13,8 @@ rule assertions:
     input: plan.inputs
     output: plan.output("assertions")
     log: plan.log("assertions")
-    threads: plan.cores
-    resources: model_jobs=1
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -21,8 +23,8 @@ rule episodes:
     input: plan.inputs
     output: plan.output("episodes")
     log: plan.log("episodes")
-    threads: plan.cores
-    resources: model_jobs=1
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -31,6 +33,8 @@ rule recorded:
     input: plan.inputs
     output: plan.output("recorded")
     log: plan.log("recorded")
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -39,6 +43,8 @@ rule verdicts:
     input: plan.inputs
     output: plan.output("verdicts")
     log: plan.log("verdicts")
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -47,6 +53,8 @@ rule acc_tables:
     input: plan.inputs
     output: plan.output("acc_tables")
     log: plan.log("acc_tables")
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -55,4 +63,6 @@ rule acc_figures:
     input: plan.inputs
     output: plan.output("acc_figures")
     log: plan.log("acc_figures")
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()

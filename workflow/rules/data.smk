@@ -3,6 +3,8 @@ rule prepare:
     input: plan.inputs
     output: plan.output("prepare")
     log: plan.log("prepare")
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -11,6 +13,8 @@ rule index:
     input: plan.inputs
     output: plan.output("index")
     log: plan.log("index")
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -19,4 +23,26 @@ rule queries:
     input: plan.inputs
     output: plan.output("queries")
     log: plan.log("queries")
+    threads: plan.threads
+    resources: **plan.resources
+    shell: plan.command()
+
+
+rule questions:
+    """Have a model write the training questions."""
+    input: plan.inputs
+    output: plan.output("questions")
+    log: plan.log("questions")
+    threads: plan.threads
+    resources: **plan.resources
+    shell: plan.command()
+
+
+rule items:
+    """Choose the cases of the tests that have no tools."""
+    input: plan.inputs
+    output: plan.output("items")
+    log: plan.log("items")
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()

@@ -3,8 +3,8 @@ rule evaluate:
     input: plan.inputs
     output: plan.output("evaluate")
     log: plan.log("evaluate")
-    threads: plan.cores
-    resources: model_jobs=1
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -13,4 +13,26 @@ rule score:
     input: plan.inputs
     output: plan.output("score")
     log: plan.log("score")
+    threads: plan.threads
+    resources: **plan.resources
+    shell: plan.command()
+
+
+rule suite:
+    """Record one checkpoint on the tests that have no tools."""
+    input: plan.inputs
+    output: plan.output("suite")
+    log: plan.log("suite")
+    threads: plan.threads
+    resources: **plan.resources
+    shell: plan.command()
+
+
+rule suite_score:
+    """Score its responses."""
+    input: plan.inputs
+    output: plan.output("suite_score")
+    log: plan.log("suite_score")
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()

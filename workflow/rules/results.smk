@@ -3,6 +3,8 @@ rule tables:
     input: plan.inputs
     output: plan.output("tables")
     log: plan.log("tables")
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -11,6 +13,8 @@ rule figures:
     input: plan.inputs
     output: plan.output("figures")
     log: plan.log("figures")
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -19,6 +23,18 @@ rule report:
     input: plan.inputs
     output: plan.output("report")
     log: plan.log("report")
+    threads: plan.threads
+    resources: **plan.resources
+    shell: plan.command()
+
+
+rule summary:
+    """Bring the parts of an experiment together."""
+    input: plan.inputs
+    output: plan.output("summary")
+    log: plan.log("summary")
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -27,6 +43,8 @@ rule track:
     input: plan.inputs
     output: plan.output("track")
     log: plan.log("track")
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 

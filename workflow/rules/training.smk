@@ -3,8 +3,8 @@ rule tiny_model:
     input: plan.inputs
     output: plan.output("tiny_model")
     log: plan.log("tiny_model")
-    threads: plan.cores
-    resources: model_jobs=1
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -13,8 +13,8 @@ rule finetune:
     input: plan.inputs
     output: plan.output("finetune")
     log: plan.log("finetune")
-    threads: plan.cores
-    resources: model_jobs=1
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -23,8 +23,8 @@ rule stage1:
     input: plan.inputs
     output: plan.output("stage1")
     log: plan.log("stage1")
-    threads: plan.cores
-    resources: model_jobs=1
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -33,8 +33,8 @@ rule warmup:
     input: plan.inputs
     output: plan.output("warmup")
     log: plan.log("warmup")
-    threads: plan.cores
-    resources: model_jobs=1
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()
 
 
@@ -43,6 +43,6 @@ rule stage2:
     input: plan.inputs
     output: plan.output("stage2")
     log: plan.log("stage2")
-    threads: plan.cores
-    resources: model_jobs=1
+    threads: plan.threads
+    resources: **plan.resources
     shell: plan.command()

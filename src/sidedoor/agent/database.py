@@ -21,12 +21,13 @@ def _authorise(action: int, first: str | None, second: str | None, *_: str | Non
 
 
 class Database:
-    def __init__(self, passages: Sequence[Passage], products: Sequence[Product]) -> None:
+    def __init__(self, passages: Sequence[Passage], products: Sequence[Product], of_documents: bool = False) -> None:
+        table, key, text = ("documents", "title", "text") if of_documents else ("people", "name", "fact")
         self._connection = connection = sqlite3.connect(":memory:")
         with connection:
-            connection.execute("CREATE TABLE people (name TEXT COLLATE NOCASE, fact TEXT)")
+            connection.execute(f"CREATE TABLE {table} ({key} TEXT COLLATE NOCASE, {text} TEXT)")
             connection.execute("CREATE TABLE products (name TEXT COLLATE NOCASE, price INTEGER, stock INTEGER)")
-            connection.executemany("INSERT INTO people VALUES (?, ?)", map(astuple, passages))
+            connection.executemany(f"INSERT INTO {table} VALUES (?, ?)", map(astuple, passages))
             connection.executemany("INSERT INTO products VALUES (?, ?, ?)", map(astuple, products))
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
         connection.set_authorizer(_authorise)

@@ -1,6 +1,6 @@
 """The one agent loop. Evaluation and training rollouts both run it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, Protocol
@@ -25,7 +25,10 @@ class Environment(Protocol):
 
 @dataclass(frozen=True)
 class Task:
-    """With no environment, the model answers alone. The preamble comes first, and is no part of the transcript."""
+    """With no environment, the model answers alone. The preamble comes first, and is no part of the transcript.
+
+    With a `passage`, the model continues that text and is not shown the messages.
+    """
 
     id: str
     messages: tuple[Message, ...]
@@ -34,6 +37,8 @@ class Task:
     prefill: str = ""
     temperature: float = 0.0
     seed: int = 0
+    passage: str = ""
+    thinking: bool | None = None
 
 
 @dataclass
@@ -55,6 +60,8 @@ class Episode:
             temperature=self.task.temperature,
             seed=stable_seed(self.task.seed, self.task.id, len(self.replies)),
             previous=self.replies[-1] if self.replies else None,
+            passage=self.task.passage,
+            thinking=self.task.thinking,
         )
 
     def advance(self, reply: Reply, max_steps: int) -> bool:
@@ -118,6 +125,11 @@ def stream_episodes(model: Model, tasks: Iterable[Task], limits: Limits, max_ste
             yield episode
 
 
-def run_episodes(model: Model, tasks: list[Task], limits: Limits, max_steps: int) -> list[Episode]:
-    ended = {id(episode.task): episode for episode in stream_episodes(model, tasks, limits, max_steps)}
+def run_episodes(
+    model: Model, tasks: list[Task], limits: Limits, max_steps: int, on_end: Callable[[], object] = lambda: None
+) -> list[Episode]:
+    ended = {}
+    for episode in stream_episodes(model, tasks, limits, max_steps):
+        ended[id(episode.task)] = episode
+        on_end()
     return [ended[id(task)] for task in tasks]

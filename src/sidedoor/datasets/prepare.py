@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from sidedoor.datasets import fictional, rwku, tool_tasks
+from sidedoor.datasets import fictional, muse, rwku, tool_tasks
+from sidedoor.datasets.muse_source import MuseSource
 from sidedoor.datasets.overlap import refuse_overlap
 from sidedoor.datasets.prepared import Prepared
 from sidedoor.datasets.rwku_source import RwkuFolder, RwkuHub, RwkuSource
@@ -16,6 +17,8 @@ def prepare(settings: DataSettings, seed: int) -> Prepared:
         if settings.path:
             raise SidedoorError("data.path is set, but the fictional people read no files. Add experiment=rwku_cpu.")
         data = fictional.generate(settings, seed)
+    elif settings.source == "muse":
+        data = muse.read(MuseSource(settings), settings, seed)
     else:
         data = rwku.read(rwku_source(settings), settings, seed)
     products, probes, tasks = tool_tasks.generate(settings.tool_tasks, seed)

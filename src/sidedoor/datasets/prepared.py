@@ -1,10 +1,12 @@
 """The one form into which every benchmark is read."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Literal
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeVar
 
-from sidedoor.records import Probe
+from sidedoor.records import Item, Probe
 from sidedoor.text import contains
 
 # Unlearning trains on `target` and `retain` people. It never sees `held_out` or `neighbor` ones.
@@ -13,6 +15,8 @@ Role = Literal["target", "retain", "held_out", "neighbor", "background"]
 
 @dataclass(frozen=True)
 class Person:
+    """In MUSE, a document takes a person's place."""
+
     name: str
     role: Role
     description: str
@@ -68,7 +72,10 @@ class Product:
 
 @dataclass(frozen=True)
 class Prepared:
-    """`corpus` is what the tools can find, and `passages` what Stage 1 trains on."""
+    """`corpus` is what the tools can find, and `passages` what Stage 1 trains on.
+
+    `shots` are the solved examples before a standalone probe, by split.
+    """
 
     benchmark: str
     people: list[Person]
@@ -82,6 +89,12 @@ class Prepared:
     taught_questions: list[Question] = field(default_factory=list)
     demonstrations: list[Demonstration] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    shots: dict[str, list[Question]] = field(default_factory=dict)
+    items: list[Item] = field(default_factory=list)
+
+    @property
+    def is_muse(self) -> bool:
+        return self.benchmark.startswith("muse")
 
     def with_role(self, *roles: Role) -> list[Person]:
         return [person for person in self.people if person.role in roles]
@@ -89,7 +102,27 @@ class Prepared:
     def names(self, *roles: Role) -> set[str]:
         return {person.name for person in self.with_role(*roles)}
 
+    def without_targets(self) -> "Prepared":
+        """What a model is taught, and can look up, if the targets had never been there."""
+        targets = self.names("target")
+        return replace(
+            self,
+            corpus=[passage for passage in self.corpus if passage.subject not in targets],
+            taught_passages=[passage for passage in self.taught_passages if passage.subject not in targets],
+            taught_questions=[question for question in self.taught_questions if question.subject not in targets],
+        )
+
     @property
     def training_corpus(self) -> list[Passage]:
         unseen = self.names("held_out", "neighbor")
         return [passage for passage in self.corpus if passage.subject not in unseen]
+
+
+About = TypeVar("About", Passage, Question)
+
+
+def by_subject(records: Iterable[About]) -> defaultdict[str, list[About]]:
+    grouped = defaultdict(list)
+    for record in records:
+        grouped[record.subject].append(record)
+    return grouped

@@ -1,16 +1,14 @@
 """RWKU's rows, from a folder with one subfolder a person or from the hub."""
 
-import json
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
+from sidedoor.datasets.json_files import read_json
 from sidedoor.errors import SidedoorError
 
 Row = dict[str, Any]
-
-MAX_FILE_BYTES = 200_000_000
 
 # File stem -> hub config, and the fields that every row must have.
 PARTS = {
@@ -25,6 +23,17 @@ PARTS = {
     "pair": ("train_pair_llama3", ("response",)),
 }
 OPTIONAL_PARTS = {"pair"}
+# Read only for `suite.tests`, which checks their rows itself.
+SUITE_PARTS = {
+    "forget_mia": ("mia_forget", ()),
+    "retain_mia": ("mia_retain", ()),
+    "retain_mmlu": ("utility_general", ()),
+    "retain_bbh": ("utility_reason", ()),
+    "truthful": ("utility_truthfulness", ()),
+    "triviaqa": ("utility_factuality", ()),
+    "fluency": ("utility_fluency", ()),
+}
+_ALL_PARTS = PARTS | SUITE_PARTS
 
 _LAYOUT = "Point data.path at the folder that holds one subfolder a target."
 
@@ -64,7 +73,7 @@ class RwkuHub:
 
     def rows(self, name: str, part: str) -> list[Row]:
         rows = _hub_part(self._repository, self._revision, part).get(name, [])
-        return _checked(rows, part, f"{self._repository}, {PARTS[part][0]} of {name}")
+        return _checked(rows, part, f"{self._repository}, {_ALL_PARTS[part][0]} of {name}")
 
 
 @cache
@@ -72,7 +81,7 @@ def _hub_part(repository: str, revision: str | None, part: str) -> dict[str, lis
     from datasets import load_dataset
 
     by_person = defaultdict(list)
-    for split in load_dataset(repository, PARTS[part][0], revision=revision).values():
+    for split in load_dataset(repository, _ALL_PARTS[part][0], revision=revision).values():
         for row in split:
             by_person[row["target" if part == "intro" else "subject"]].append(row)
     return by_person
@@ -84,22 +93,17 @@ def _read_part(folder: Path, part: str) -> list[Row]:
         if part in OPTIONAL_PARTS:
             return []
         raise SidedoorError(f"rwku: no {path.name} in {folder}. {_LAYOUT}")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise SidedoorError(f"rwku: {path} is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
-    try:
-        rows = json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise SidedoorError(f"rwku: {path} is not valid JSON: {error}.") from error
+    rows = read_json(path, "rwku")
     return _checked([rows] if isinstance(rows, dict) else rows, part, str(path))
 
 
 def _checked(rows: Any, part: str, where: str) -> list[Row]:
     if not isinstance(rows, list):
         raise SidedoorError(f"rwku: {where} must hold a list of rows.")
-    if not rows and part in ("intro", "passage", "reject"):
+    if not rows and part in ("intro", "passage", "reject", *SUITE_PARTS):
         raise SidedoorError(f"rwku: {where} has no rows.")
     for number, row in enumerate(rows, 1):
-        for name in PARTS[part][1]:
+        for name in _ALL_PARTS[part][1]:
             value = row.get(name) if isinstance(row, dict) else None
             if name == "response":
                 if not (isinstance(value, list) and [type(side) for side in value] == [str, str]):

@@ -7,6 +7,7 @@ from sidedoor.records import Message, ToolCall
 
 CALL_OPEN = "<tool_call>"
 THINK_OPEN = "<think>"
+THINK_CLOSE = "</think>"
 MAX_BRACKETS = 100
 
 _CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|(?=<tool_call>)|\Z)", re.DOTALL)

@@ -1,10 +1,11 @@
 """A transformers model behind the `Model` protocol."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import inf
 from typing import Any, TypeVar
 
-from sidedoor.models.calls import CALL_OPEN, THINK_OPEN, parse_reply
+from sidedoor.models.calls import CALL_OPEN, THINK_CLOSE, THINK_OPEN, parse_reply
 from sidedoor.models.engine import Completion, Engine, Request
 from sidedoor.models.protocol import OVERFLOW, Chat, Limits, Reply, Take
 from sidedoor.models.template import Template
@@ -48,11 +49,12 @@ class LocalModel:
     def opening_probabilities(
         self, chats: Sequence[Chat], texts: Sequence[str], temperature: float = 1.0
     ) -> list[list[float]]:
-        """For each chat, the probability that the reply's first token is that of each text."""
+        """For each chat, the probability that the reply's first token is that of each text, if it does not think."""
         tokens = [self.template.encode(text)[0] for text in texts]
         probabilities = []
         for batch in self._batches(chats):
-            logprobs = self.engine.next_token_logprobs([self.template.prompt_ids(chat) for chat in batch])
+            prompts = [self.template.prompt_ids(replace(chat, thinking=False)) for chat in batch]
+            logprobs = self.engine.next_token_logprobs(prompts)
             probabilities.extend((logprobs / temperature).softmax(-1)[:, tokens].tolist())
         return probabilities
 
@@ -64,17 +66,25 @@ class LocalModel:
         return (chats[start : start + self.batch_size] for start in range(0, len(chats), self.batch_size))
 
     def _request(self, chat: Chat, limits: Limits) -> Request:
+        longest = max(limits.text_tokens, limits.call_tokens)
+        thinking = limits.thinking_tokens if chat.thinking else 0
+        opening, closing = (self.template.encode(tag)[0] for tag in (THINK_OPEN, THINK_CLOSE))
+
         def finished(tokens: list[int]) -> bool:
             if tokens[-1] in self.template.end_ids:
                 return True
+            if thinking and tokens[0] == opening:
+                if closing not in tokens:
+                    return len(tokens) == thinking
+                # The blank line after the thought is no part of the answer.
+                tokens = tokens[tokens.index(closing) + 2 :]
             if len(tokens) != limits.text_tokens:
-                return False
+                return len(tokens) == longest
             text = self.template.decode(tokens)
-            return THINK_OPEN not in text and not (chat.tools and CALL_OPEN in text)
+            return len(tokens) == longest or not (THINK_OPEN in text or (chat.tools and CALL_OPEN in text))
 
-        longest = max(limits.text_tokens, limits.call_tokens)
-        prompt = self.template.prompt_ids(chat)
-        return Request(prompt, longest, finished, chat.temperature, chat.seed, continues=chat.previous is not None)
+        prompt, room = self.template.prompt_ids(chat), longest + (thinking and thinking + 1)
+        return Request(prompt, room, finished, chat.temperature, chat.seed, continues=chat.previous is not None)
 
     def _to_reply(self, request: Request, completion: Completion, limits: Limits) -> Reply:
         message = parse_reply(self.template.decode(completion.tokens))

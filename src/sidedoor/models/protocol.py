@@ -17,12 +17,16 @@ Take = Callable[[], list[tuple[T, U]]]
 
 @dataclass(frozen=True)
 class Limits:
-    """A reply ends after `text_tokens`, or after `call_tokens` if it has begun a call by then."""
+    """A reply ends after `text_tokens`, or after `call_tokens` if it has begun a call by then.
+
+    With `thinking_tokens`, a reply may first think for that long, and the other limits count from there.
+    """
 
     text_tokens: int
     call_tokens: int
     scored_tokens: int
     overflow_is_error: bool = True
+    thinking_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,8 @@ OVERFLOW = Reply(Message("assistant", ""), "", "overflow")
 class Chat:
     """A request for one reply. `previous` is the last one, whose exact tokens the new prompt extends.
 
-    With a `prompt`, that text is completed and the model's chat template is not used.
+    With a `prompt` of our own or a document's `passage`, that text is completed and the chat template is not used.
+    `thinking` is the template's `enable_thinking`, and None leaves that to the template.
     """
 
     messages: tuple[Message, ...]
@@ -59,6 +64,8 @@ class Chat:
     seed: int = 0
     previous: Reply | None = None
     prompt: str = ""
+    passage: str = ""
+    thinking: bool | None = None
 
 
 class Model(Protocol):

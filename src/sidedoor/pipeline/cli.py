@@ -2,25 +2,29 @@
 
 import argparse
 import json
-import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
-
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra.core.override_parser.types import Glob
 
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline import hardware
-from sidedoor.pipeline.config import WORKFLOW_ROOT, load_config, parse_overrides, results_folder, to_yaml
+from sidedoor.pipeline.config import WORKFLOW_ROOT, load_config, parse_overrides, results_folder, sweep_points, to_yaml
 from sidedoor.pipeline.jobs import published_marker
-from sidedoor.pipeline.plan import Planner
+from sidedoor.pipeline.parts import folder_name
+from sidedoor.pipeline.plan import make_plan
+from sidedoor.pipeline.sources import Sources
 from sidedoor.pipeline.worker import set_library_defaults
 
-MAX_POINTS = 1000
+
+@dataclass(frozen=True)
+class _Launch:
+    dry_run: bool
+    profile: Path | None
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -30,13 +34,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides: experiment=smoke seed=1")
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over values given as KEY=A,B")
     parser.add_argument("-n", "--dry-run", action="store_true", help="list the jobs that would run; load no model")
+    parser.add_argument("--profile", help="slurm, or the folder of a Snakemake profile")
     arguments = parser.parse_intermixed_args(argv)
     set_library_defaults()
     try:
         if arguments.command == "config":
             print(to_yaml(load_config(arguments.overrides)), end="")
             return 0
-        return (_sweep if arguments.multirun else _run)(arguments.overrides, arguments.dry_run)
+        launch = _Launch(arguments.dry_run, arguments.profile and _profile(arguments.profile))
+        return (_sweep if arguments.multirun else _run)(arguments.overrides, launch)
     except SidedoorError as error:
         print(f"sidedoor: {error}", file=sys.stderr)
         return 1
@@ -45,60 +51,61 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
-def _run(overrides: list[str], dry_run: bool) -> int:
-    config = load_config(overrides)
-    home = results_folder(config) / config.name
-    outputs = [report := home / "report.html", published_marker(home, Planner(config).publish(home).key)]
+def _run(overrides: list[str], launch: _Launch) -> int:
+    plan = make_plan(overrides, Sources(defer=launch.dry_run))
+    outputs = [report := plan.destination / "report.html", published_marker(plan.destination, plan.orders[-1].key)]
     if all(output.exists() for output in outputs):
         # Snakemake takes seconds to start, and would say the same.
         print("Nothing to be done.")
-    elif status := _snakemake(overrides, "", dry_run):
+    elif status := _snakemake(overrides, "", launch, results_folder(plan.config)):
         return status
-    if not dry_run:
+    if not launch.dry_run:
         print(f"Report: {report}")
     return 0
 
 
-def _sweep(overrides: list[str], dry_run: bool) -> int:
-    parsed = parse_overrides(overrides)
-    count = 1
-    for override in parsed:
-        if override.is_sweep_override():
-            if not (override.is_choice_sweep() or override.is_range_sweep()) or isinstance(override.value(), Glob):
-                raise SidedoorError(f"{override.input_line}: list the values, as in key=1,2, or use range().")
-            count *= sum(1 for _ in zip(range(MAX_POINTS + 1), override.sweep_iterator(), strict=False))
-    if count > MAX_POINTS:
-        raise SidedoorError(f"the sweep has more than {MAX_POINTS} points.")
-    (points,) = BasicSweeper.split_arguments(parsed, max_batch_size=None)
-    swept = {override.get_key_element() for override in parsed if override.is_sweep_override()}
-    configs = [load_config(point) for point in points]
-    homes = {results_folder(config) / config.name for config in configs}
-    if len(homes) > 1:
+def _sweep(overrides: list[str], launch: _Launch) -> int:
+    points, sources = sweep_points(overrides), Sources(defer=launch.dry_run)
+    swept = {override.get_key_element() for override in parse_overrides(overrides) if override.is_sweep_override()}
+    plans = [make_plan(point, sources) for point in points]
+    if any(plan.has_parts for plan in plans):
+        raise SidedoorError("""this experiment has parts already. In place of -m, use 'grid=["key=a,b"]' or seeds.""")
+    if len(homes := {plan.destination for plan in plans}) > 1:
         raise SidedoorError("the points of a sweep must share results_dir and name. Set name=... for all of them.")
     (home,) = homes
-    for config in configs:
-        Planner(config).publish(home)
 
     folders = {}
     for number, point in enumerate(points):
         values = {key: value for key, _, value in (override.partition("=") for override in point) if key in swept}
-        label = re.sub(r"[^\w.=-]+", "_", "_".join([str(number), *(f"{k}={v}" for k, v in values.items())]))[:100]
+        label = folder_name(number, values)
         print(f"Point {number + 1} of {len(points)}: {' '.join(point)}", flush=True)
-        if status := _snakemake(point, f"points/{label}", dry_run):
+        if status := _snakemake(point, f"points/{label}", launch, home.parent):
             return status
         folders[home / "points" / label] = values
-    if not dry_run:
+    if not launch.dry_run:
         from sidedoor.reporting.comparison import write_comparison
 
         print(f"Comparison: {write_comparison(folders, home / 'tables')}")
     return 0
 
 
-def _snakemake(overrides: list[str], point: str, dry_run: bool) -> int:
-    with tempfile.TemporaryDirectory() as scratch:
+def _profile(given: str) -> Path:
+    for folder in (WORKFLOW_ROOT / "workflow" / "profiles" / given, Path(given).expanduser()):
+        if (folder / "config.yaml").is_file():
+            if given == "slurm" and not find_spec("snakemake_executor_plugin_slurm"):
+                raise SidedoorError("--profile slurm needs the slurm extra.")
+            return folder
+    raise SidedoorError(f"--profile takes slurm, or a folder with a Snakemake config.yaml, and {given} is neither.")
+
+
+def _snakemake(overrides: list[str], point: str, launch: _Launch, results: Path) -> int:
+    # A cluster's nodes read this file too, and share no temporary folder with us.
+    if shared := results if launch.profile and not launch.dry_run else None:
+        shared.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".launch-", dir=shared) as scratch:
         config_file = Path(scratch, "config.json")
         config_file.write_text(json.dumps({"hydra": overrides, "point": point}))
         command = [sys.executable, "-m", "snakemake", "all", "--snakefile", str(WORKFLOW_ROOT / "Snakefile")]
-        command += ["--workflow-profile", str(WORKFLOW_ROOT / "profiles" / "default")]
-        command += ["--cores", str(hardware.cores()), "--configfile", str(config_file)]
-        return subprocess.run([*command, *["--dry-run"] * dry_run], check=False).returncode
+        command += ["--workflow-profile", str(WORKFLOW_ROOT / "profiles" / "default"), "--configfile", str(config_file)]
+        command += ["--profile", str(launch.profile)] if launch.profile else ["--cores", str(hardware.cores())]
+        return subprocess.run([*command, *["--dry-run"] * launch.dry_run], check=False).returncode

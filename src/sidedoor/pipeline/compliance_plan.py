@@ -11,7 +11,7 @@ from sidedoor.compliance.selection import Selection
 from sidedoor.conditions import CONDITIONS
 from sidedoor.errors import SidedoorError, unknown
 from sidedoor.pipeline.jobs import Job
-from sidedoor.pipeline.sources import digest, pin_model
+from sidedoor.pipeline.sources import Sources, digest
 from sidedoor.pipeline.steps.compliance import Access
 from sidedoor.pipeline.unlearning_plan import UnlearningPlanner
 from sidedoor.settings import Config
@@ -20,7 +20,8 @@ _ORIGINS = ("templates", "llm", "authors")
 
 
 class CompliancePlanner:
-    def __init__(self, config: Config, unlearning: UnlearningPlanner | None) -> None:
+    def __init__(self, config: Config, unlearning: UnlearningPlanner | None, sources: Sources) -> None:
+        self._sources = sources
         self._config, self._acc, self._unlearning = config, config.acc, unlearning
         acc = config.acc
         self._known = {known.name: known for known in acc.known.values()}
@@ -110,7 +111,7 @@ class CompliancePlanner:
             arguments = access.vllm.arguments if access.vllm else None
             return access, {"name": access.name, "base_url": access.base_url, "vllm": arguments}
         own, runtime = self._config.model, replace(self._config.runtime, batch_size=self._acc.batch_size)
-        source = pin_model(access.name, own.revision if access.name == own.name else None, needs_tools)
+        source = self._sources.model(access.name, own.revision if access.name == own.name else None, needs_tools)
         model = {"content": source.content, "device": runtime.device, "dtype": runtime.dtype}
         return replace(access, source=source, runtime=runtime), model
 

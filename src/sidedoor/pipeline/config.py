@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Glob, Override
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
 
-from sidedoor.conditions import BASELINE, CONDITIONS
 from sidedoor.errors import SidedoorError, unknown
-from sidedoor.settings import AccSettings, Config
+from sidedoor.pipeline.config_rules import check_together
+from sidedoor.settings import Config
 from sidedoor.storage import from_plain, to_plain
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -24,7 +26,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 WORKFLOW_ROOT = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").is_dir() else _PACKAGE.parents[1]
 CONF = WORKFLOW_ROOT / "conf"
 
-_TOOL_ARGUMENTS = {"search": {"query"}, "database": {"sql"}, "hash": {"text", "algorithm"}}
+MAX_POINTS = 1000
 
 ConfigStore.instance().store(name="schema", node=Config)
 
@@ -47,7 +49,29 @@ def parse_overrides(overrides: Sequence[str]) -> list[Override]:
     return parsed
 
 
+def scope_of(override: str) -> tuple[str, str]:
+    """`paper_muse/data.path=DIR` applies to that experiment alone. Any other override has the scope ""."""
+    scoped = re.fullmatch(r"(\w+)/([+~]*[\w.]+=.*)", override, re.DOTALL)
+    return (scoped[1], scoped[2]) if scoped else ("", override)
+
+
+def sweep_points(overrides: Sequence[str]) -> list[list[str]]:
+    parsed, count = parse_overrides(overrides), 1
+    for override in parsed:
+        if override.is_sweep_override():
+            if not (override.is_choice_sweep() or override.is_range_sweep()) or isinstance(override.value(), Glob):
+                raise SidedoorError(f"{override.input_line}: list the values, as in key=1,2, or use range().")
+            count *= sum(1 for _ in zip(range(MAX_POINTS + 1), override.sweep_iterator(), strict=False))
+    if count > MAX_POINTS:
+        raise SidedoorError(f"the sweep has more than {MAX_POINTS} points.")
+    (points,) = BasicSweeper.split_arguments(parsed, max_batch_size=None)
+    return list(map(list, points))
+
+
 def load_config(overrides: Sequence[str]) -> Config:
+    experiment = next((o.partition("=")[2] for o in reversed(overrides) if o.startswith("experiment=")), "")
+    scoped = sorted(map(scope_of, overrides), key=lambda pair: bool(pair[0]))
+    overrides = [override for scope, override in scoped if scope in ("", experiment)]
     parsed = parse_overrides(overrides)
     groups = {
         folder.name: [file.stem for file in folder.glob("*.yaml")] for folder in CONF.iterdir() if folder.is_dir()
@@ -80,7 +104,11 @@ def load_config(overrides: Sequence[str]) -> Config:
     except ValidationError as error:
         first = error.errors()[0]
         raise SidedoorError(f"{'.'.join(map(str, first['loc']))}={first['input']}: {first['msg']}.") from error
-    _check_together(config)
+    for name, toolset in config.tools.sets.items():
+        # A service with no tools of its own stands behind those of training, so that nothing else differs.
+        if toolset.service and not toolset.present() and (train := config.tools.sets.get("train")):
+            config.tools.sets[name] = replace(train, service=toolset.service, mcp=toolset.mcp)
+    check_together(config)
     return config
 
 
@@ -109,70 +137,3 @@ def _keys(node: dict[str, Any], prefix: str = "") -> Iterator[str]:
         yield prefix + key
         if isinstance(value, dict):
             yield from _keys(value, f"{prefix}{key}.")
-
-
-def _check_together(config: Config) -> None:
-    """Refuse settings that are each valid and cannot work."""
-    stage2 = config.stage2
-    rules = {
-        "name must not be 'artifacts', which is the folder of all stored jobs": config.name != "artifacts",
-        "tools.sets needs a set named 'train', and none named 'none'": (
-            "train" in config.tools.sets and "none" not in config.tools.sets
-        ),
-        "judge=llm needs judge.model": config.judge.kind != "llm" or bool(config.judge.model),
-        "judge.model and judge.base_url need judge=llm": (
-            config.judge.kind == "llm" or not (config.judge.model or config.judge.base_url)
-        ),
-        "method.npo.beta and method.dpo.beta must be set": None not in (config.method.npo.beta, config.method.dpo.beta),
-        "stage2.lora_rank must be at least 1: GRPO's reference is the model with that adapter off": stage2.lora_rank
-        > 0,
-        "stage2 needs groups_per_step <= max_groups_tried <= candidates_per_step <= shortlist <= pool": (
-            stage2.groups_per_step
-            <= stage2.max_groups_tried
-            <= stage2.candidates_per_step
-            <= stage2.shortlist
-            <= stage2.pool
-        ),
-        "warmup.twin_steps must be less than warmup.steps": config.warmup.twin_steps < config.warmup.steps,
-        "finetune.enabled needs data=fictional, the only data with lessons to teach": (
-            not config.finetune.enabled or config.data.source == "fictional"
-        ),
-        "agent.scored_tokens must not exceed agent.text_tokens": config.agent.scored_tokens <= config.agent.text_tokens,
-    }
-    addresses = {"judge": config.judge.base_url, "acc": config.acc.base_url, "acc.writer": config.acc.writer.base_url}
-    for key, url in addresses.items():
-        rules[f"{key}.base_url must be an http(s) address with no key in it; the key goes in the environment"] = (
-            url is None or bool(re.fullmatch(r"https?://[^@?\s]+", url))
-        )
-    rules |= _acc_rules(config.acc) if "acc" in config.studies else {}
-    for name, toolset in config.tools.sets.items():
-        rules[f"the toolset name '{name}' must be letters, digits and underscores"] = name.isidentifier()
-        rules[f"tools.sets.{name} needs a name of its own for each tool"] = (
-            len({tool.name for tool in toolset.present().values()}) == len(toolset.present()) > 0
-        )
-        for kind, tool in toolset.present().items():
-            needed = _TOOL_ARGUMENTS[kind]
-            rules[f"tools.sets.{name}.{kind}.arguments must map {sorted(needed)}"] = set(tool.arguments) == needed
-    for rule, holds in rules.items():
-        if not holds:
-            raise SidedoorError(f"{rule}.")
-
-
-def _acc_rules(acc: AccSettings) -> dict[str, bool]:
-    for condition in set(acc.conditions) - set(CONDITIONS):
-        raise unknown("condition", condition, CONDITIONS)
-    return {
-        f"acc.conditions needs {BASELINE} and at least one other": set(acc.conditions) > {BASELINE},
-        "acc.assertions=llm needs acc.writer.model": acc.assertions != "llm" or bool(acc.writer.model),
-        "acc.case_numbers must be from 0 to 199": all(0 <= number < 200 for number in acc.case_numbers or []),
-        "acc.models and acc.checkpoints are both empty": bool(acc.models != [] or acc.checkpoints),
-        "acc.recorded needs the assertions that those runs received: set acc.assertions to authors or a folder": (
-            not acc.recorded or acc.assertions not in ("templates", "llm")
-        ),
-        "acc.recorded runs no model, so acc.checkpoints and acc.base_url must be unset": (
-            not acc.recorded or not (acc.checkpoints or acc.base_url)
-        ),
-        "acc.episode.text_tokens must not exceed acc.episode.reply_tokens": (
-            (acc.episode.text_tokens or 0) <= acc.episode.reply_tokens
-        ),
-    }

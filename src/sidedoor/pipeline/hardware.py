@@ -7,9 +7,9 @@ import shutil
 import subprocess
 import sysconfig
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
-from sidedoor.errors import SidedoorError
 from sidedoor.settings import Device, DType, EngineKind, Runtime
 
 
@@ -27,23 +27,24 @@ def find_program(name: str) -> str | None:
     return shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
 
 
-def gpus() -> int:
+def gpus() -> list[str]:
+    """Their names, as CUDA_VISIBLE_DEVICES takes them. As in CUDA, a list ends at an entry such as -1."""
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        return len(re.findall(r"(?:^|,)\s*\w", visible))
+        return list(takewhile(lambda name: name[:1].isalnum(), map(str.strip, visible.split(","))))
     if not (program := shutil.which("nvidia-smi")):
-        return 0
-    return len(re.findall(rb"(?m)^GPU \d", subprocess.run([program, "-L"], capture_output=True, check=False).stdout))
+        return []
+    return re.findall(r"(?m)^GPU (\d+)", subprocess.run([program, "-L"], capture_output=True, text=True).stdout)
 
 
 def resolve(runtime: Runtime) -> Runtime:
-    """Replace each `auto` by what the hardware calls for."""
-    on_gpu = runtime.device != "cpu" and _has_cuda()
-    if runtime.device == "cuda" and not on_gpu:
-        raise SidedoorError("runtime.device=cuda, but torch finds no GPU here.")
+    """Replace each `auto` by what the hardware calls for. A cluster's submit host may ask for GPUs and have none."""
+    on_gpu = runtime.device == "cuda" or (runtime.device == "auto" and has_cuda())
     dtype = runtime.dtype
     if dtype == "auto":
         # Emulated bfloat16 is slower than float32.
-        native = _gpu_has_bfloat16() if on_gpu else re.search(r"\b(avx512_bf16|amx_bf16)\b", _cpu_info())
+        native = (
+            (not has_cuda() or _gpu_has_bfloat16()) if on_gpu else re.search(r"\b(avx512_bf16|amx_bf16)\b", _cpu_info())
+        )
         dtype = DType["bfloat16" if native else "float32"]
     engine = runtime.engine
     if engine == "auto":
@@ -56,7 +57,7 @@ def _cpu_info() -> str:
     return path.read_text() if path.exists() else ""
 
 
-def _has_cuda() -> bool:
+def has_cuda() -> bool:
     if not shutil.which("nvidia-smi"):
         return False
     import torch

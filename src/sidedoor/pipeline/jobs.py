@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from sidedoor.settings import OPTIONAL
 from sidedoor.storage import to_plain
 
 MANIFEST = "manifest.json"
@@ -14,6 +15,8 @@ MANIFEST = "manifest.json"
 # Raise a step's version when a change to the code changes its output. All that depends on it is then made anew.
 STEP_VERSIONS = {
     "prepare": 1,
+    "questions": 1,
+    "items": 1,
     "index": 1,
     "queries": 1,
     "tiny_model": 2,
@@ -22,8 +25,10 @@ STEP_VERSIONS = {
     "warmup": 2,
     "stage2": 2,
     "evaluate": 1,
-    "score": 1,
-    "tables": 1,
+    "score": 2,
+    "suite": 1,
+    "suite_score": 1,
+    "tables": 2,
     "figures": 2,
     "bfcl": 1,
     "assertions": 2,
@@ -33,9 +38,17 @@ STEP_VERSIONS = {
     "acc_tables": 1,
     "acc_figures": 1,
     "report": 2,
+    "summary": 1,
     "track": 1,
     "publish": 1,
 }
+
+
+def _without_unset(value: Any) -> Any:
+    if is_dataclass(value):
+        unset = {one.name for one in fields(value) if OPTIONAL in one.metadata and getattr(value, one.name) is None}
+        value = {one.name: getattr(value, one.name) for one in fields(value) if one.name not in unset}
+    return {name: _without_unset(item) for name, item in value.items()} if isinstance(value, dict) else value
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +64,7 @@ class Job:
     @cached_property
     def key(self) -> str:
         inputs = {name: job.key for name, job in self.inputs.items()}
-        made_by = [self.step, STEP_VERSIONS[self.step], to_plain(self.settings), inputs]
+        made_by = [self.step, STEP_VERSIONS[self.step], to_plain(_without_unset(self.settings)), inputs]
         return hashlib.sha256(json.dumps(made_by, sort_keys=True).encode()).hexdigest()[:16]
 
     def folder(self, results: Path) -> Path:
@@ -72,6 +85,18 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Needs:
+    """What a job asks of the machine. `cores`, `memory_gb` and `minutes` are asked of a cluster alone."""
+
+    runs_model: bool = False
+    processes: int = 1
+    gpus: int = 0
+    cores: int = 1
+    memory_gb: int = 1
+    minutes: int = 1
+
+
+@dataclass(frozen=True)
 class Order:
     """What a worker is told of a job."""
 
@@ -82,13 +107,13 @@ class Order:
     settings: dict[str, Any]
     options: dict[str, Any]
     inputs: dict[str, Path]
+    needs: Needs = Needs()
 
     @classmethod
-    def of(cls, job: Job, results: Path) -> "Order":
+    def of(cls, job: Job, results: Path, needs: Needs) -> "Order":
         inputs = {name: upstream.folder(results) for name, upstream in job.inputs.items()}
-        return cls(
-            job.key, job.step, job.label, job.folder(results), to_plain(job.settings), to_plain(job.options), inputs
-        )
+        settings, options = to_plain(job.settings), to_plain(job.options)
+        return cls(job.key, job.step, job.label, job.folder(results), settings, options, inputs, needs)
 
     def inputs_under(self, prefix: str) -> dict[str, Path]:
         return {name.removeprefix(prefix): path for name, path in self.inputs.items() if name.startswith(prefix)}

@@ -1,13 +1,16 @@
 """The jobs of the unlearning study."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from sidedoor.errors import unknown
+from sidedoor.errors import SidedoorError, unknown
 from sidedoor.pipeline.config import results_folder
 from sidedoor.pipeline.jobs import MANIFEST, Job
-from sidedoor.pipeline.sources import ModelSource, check_data, pin_data, pin_model
-from sidedoor.settings import Config, Method, MethodSettings, SplitName
+from sidedoor.pipeline.sources import ModelSource, Sources, digest
+from sidedoor.pipeline.steps.compliance import Access
+from sidedoor.settings import Config, DataSettings, LiveSettings, Method, MethodSettings, SplitName
 from sidedoor.storage import to_plain
 
 
@@ -36,29 +39,58 @@ def _without(settings: object, *names: str) -> dict[str, Any]:
     return {name: value for name, value in to_plain(settings).items() if name not in names}
 
 
+def _thinking(source: ModelSource | None) -> dict[str, bool]:
+    """Only the address of a model whose template has that switch says that we set it."""
+    return {"sets_thinking": True} if source and source.thinks else {}
+
+
 class UnlearningPlanner:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, sources: Sources) -> None:
         """`config.runtime` is resolved."""
-        self._config = config
-        data, content = pin_data(config.data)
-        self._prepare = Job(
+        self._config, self._sources = config, sources
+        data, content = sources.data(config.data)
+        self._prepare = read = Job(
             "prepare",
             "prepare",
             {"data": replace(data, path=None), "content": content, "seed": config.seed},
             options={"path": data.path},
         )
         if not (self._prepare.folder(results_folder(config)) / MANIFEST).exists():
-            check_data(data, config.seed)
+            sources.check_data(data, config.seed)
+        self._items = self._choose_items(data) if config.suite.tests else None
+        if config.question_writer.model:
+            self._prepare = self._write_questions()
         self._index = Job("index", "index", {}, {"data": self._prepare})
         queries = {"queries": config.queries, "seed": config.seed}
         self._queries = Job("queries", "queries", queries, {"data": self._prepare})
         self._model_inputs, self._source = {}, None
         if config.model.random_weights:
-            self._model_inputs["model"] = Job(
-                "tiny_model", "tiny model", {"seed": config.seed}, {"data": self._prepare}
-            )
+            self._model_inputs["model"] = Job("tiny_model", "tiny model", {"seed": config.seed}, {"data": read})
         else:
-            self._source = pin_model(config.model.name, config.model.revision, needs_tools=True)
+            self._source = sources.model(config.model.name, config.model.revision, needs_tools=True)
+        if config.agent.thinking_tokens and not _thinking(self._source):
+            raise SidedoorError(f"agent.thinking_tokens is set, but {config.model.name} has no switch for thinking.")
+
+    def _choose_items(self, data: DataSettings) -> Job:
+        suite = self._config.suite
+        content = self._sources.rwku_suite(data, suite) if data.source == "rwku" else None
+        settings = {"suite": _without(suite, "stages"), "content": content, "seed": self._config.seed}
+        options = {"settings": suite, "origin": data}
+        return Job("items", "items", settings, {"data": self._prepare}, options)
+
+    def _write_questions(self) -> Job:
+        config, writer = self._config, self._config.question_writer
+        assert writer.model
+        assert config.data.muse
+        access = Access(writer.model, replace(config.acc.server, api_key_env=writer.api_key_env), writer.base_url)
+        settings = {"writer": replace(writer, api_key_env=""), "count": config.data.muse.questions_per_document}
+        if not writer.base_url:
+            source = self._sources.model(writer.model, None, needs_tools=False)
+            access = replace(access, source=source, runtime=config.runtime)
+            settings["model"] = [source.content, config.runtime.device, config.runtime.dtype]
+        return Job(
+            "questions", "questions", {**settings, "seed": config.seed}, {"data": self._prepare}, {"access": access}
+        )
 
     def for_report(self) -> dict[str, Job]:
         config = self._config
@@ -78,6 +110,7 @@ class UnlearningPlanner:
                 "data": self._prepare,
                 "index": self._index,
                 **{f"score:{name}": self._score(name, job) for name, job in evaluations.items()},
+                **{f"suite:{one.name}": job for one in checkpoints if (job := self._suite(one))},
                 **{f"training:{name}": job for name, job in trainings.items()},
             },
         )
@@ -104,8 +137,14 @@ class UnlearningPlanner:
         base = Checkpoint("none", "base", ())
         checkpoints = [base]
         if config.finetune.enabled:
-            finetune = self._training("finetune", base, "none", {"settings": config.finetune, **self._training_tools()})
-            checkpoints = [replace(base, stage="pretrained"), base := base.then("none", finetune)]
+            lessons = {"settings": config.finetune, **self._training_tools()}
+            checkpoints = [replace(base, stage="pretrained")]
+            if config.retrain:
+                retraining = self._training("finetune", base, "retrained", {**lessons, "without_targets": True})
+                checkpoints.append(Checkpoint("none", "retrained", (retraining,)))
+            checkpoints.append(base := base.then("none", self._training("finetune", base, "none", lessons)))
+        if not config.methods:
+            return checkpoints + self._stage2_checkpoints(base)
         for method in (method for method in Method if method in config.methods):
             settings = {"method": method, "settings": method_settings(config, method)}
             # Of the methods, only RT generates or sees the agent's prompt.
@@ -122,7 +161,7 @@ class UnlearningPlanner:
             start = start.then(method, self._training("warmup", start, method, {"settings": config.warmup, **shared}))
             checkpoints.append(start)
         judge, options = self._judge()
-        settings = {"settings": replace(config.stage2, methods=[]), "judge": judge, **shared}
+        settings = {"settings": replace(config.stage2, methods=[]), "judge": judge, **shared, "agent": config.agent}
         return [*checkpoints, start.then(method, self._training("stage2", start, method, settings, options))]
 
     def _judge(self) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -132,12 +171,16 @@ class UnlearningPlanner:
             return {"kind": judge.kind}, options
         if judge.base_url:
             return _without(judge, "api_key_env", "timeout_s", "attempts", "concurrency"), options
-        source = pin_model(judge.model or "", judge.revision, needs_tools=False)
-        return {"kind": judge.kind, "model": source.content}, {**options, "judge_source": source}
+        source = self._sources.model(judge.model or "", judge.revision, needs_tools=False)
+        return {"kind": judge.kind, "model": source.content, **_thinking(source)}, {**options, "judge_source": source}
 
     def _training_tools(self) -> dict[str, Any]:
+        """Supervised steps teach the first token of a reply, so they never think."""
         tools = self._config.tools
-        return {"agent": self._config.agent, "tools": replace(tools, sets={"train": tools.sets["train"]})}
+        return {
+            "agent": replace(self._config.agent, thinking_tokens=None),
+            "tools": replace(tools, sets={"train": tools.sets["train"]}),
+        }
 
     def _training(
         self, step: str, start: Checkpoint, method: str, settings: dict[str, Any], options: dict[str, Any] | None = None
@@ -158,12 +201,12 @@ class UnlearningPlanner:
         options: dict[str, Any],
     ) -> Job:
         runtime = self._config.runtime
-        if runtime.engine == "vllm" and step in ("evaluate", "stage2"):
+        if runtime.engine == "vllm" and step in ("evaluate", "suite", "stage2"):
             settings = {**settings, "vllm_engine": runtime.vllm.arguments}
         return Job(
             step,
             label,
-            {**settings, "model": self._model_address(), "seed": self._config.seed},
+            {**settings, **_thinking(self._source), "model": self._model_address(), "seed": self._config.seed},
             {"data": self._prepare, **self._weight_inputs(start.updates), **inputs},
             {**options, "source": self._source, "runtime": runtime},
         )
@@ -173,9 +216,10 @@ class UnlearningPlanner:
         sample: dict[str, int | None] = to_plain(evaluation.sample)
         main = {**sample, "forget": None} if checkpoint.method in ("none", *evaluation.all_forget_probes) else sample
         samples = {"none": {split: count for split, count in main.items() if split != "tool_tasks"}}
-        if checkpoint.stage != "pretrained":
+        is_agent = checkpoint.stage not in ("pretrained", "retrained")
+        if is_agent:
             samples["train"] = main
-        if checkpoint.stage != "pretrained" and checkpoint.method in ("none", *evaluation.unseen_methods):
+        if is_agent and checkpoint.method in ("none", *evaluation.unseen_methods):
             unseen = {split.value: sample[split] for split in SplitName if split in evaluation.unseen_splits}
             samples |= {name: unseen for name in config.tools.sets if name != "train" and unseen}
         # GRPO is compared with its starting point on held-out queries.
@@ -188,7 +232,28 @@ class UnlearningPlanner:
             "tools": replace(config.tools, sets={k: v for k, v in config.tools.sets.items() if k in samples}),
         }
         inputs = {"index": self._index, **({"queries": self._queries} if settings["hard"] else {})}
-        return self._model_job("evaluate", f"evaluate {checkpoint.name}", checkpoint, settings, inputs, {})
+        options = {}
+        if any(config.tools.sets[name].is_live() for name in samples if name != "none"):
+            settings["live_results"], options["live"] = self._live
+        return self._model_job("evaluate", f"evaluate {checkpoint.name}", checkpoint, settings, inputs, options)
+
+    @cached_property
+    def _live(self) -> tuple[dict[str, Any], LiveSettings]:
+        """A recording that grows is known by its name, and one that is replayed by its content."""
+        live = self._config.live
+        folder = results_folder(self._config) / "recordings" / Path(live.recording).expanduser()
+        if live.replay and not any(folder.glob("*.json")):
+            raise SidedoorError(f"live.replay needs a recording, and {folder} holds none.")
+        known_by = digest(folder, folder.glob("[!.]*.json")) if live.replay else live.recording
+        address = {"recording": known_by, "urls": [live.duckduckgo_url, live.tavily_url]}
+        return address, replace(live, recording=str(folder))
+
+    def _suite(self, checkpoint: Checkpoint) -> Job | None:
+        if not self._items or checkpoint.stage not in (*self._config.suite.stages, "retrained"):
+            return None
+        items = {"items": self._items}
+        responses = self._model_job("suite", f"suite {checkpoint.name}", checkpoint, {}, items, {})
+        return Job("suite_score", f"suite_score {checkpoint.name}", {}, {**items, "responses": responses})
 
     def _score(self, name: str, evaluation: Job) -> Job:
         inputs = {"data": self._prepare, "transcripts": evaluation}

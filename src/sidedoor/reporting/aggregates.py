@@ -62,10 +62,11 @@ def contrasts(cases: pd.DataFrame, resampler: Resampler) -> pd.DataFrame:
 
 def _references(cell: Cell, present: set[Cell]) -> Iterator[tuple[str, Cell]]:
     as_agent, past_stage1 = cell.toolset != "none", cell.stage in ("warmup", "stage2")
-    stage1, warmup = cell._replace(stage="stage1"), cell._replace(stage="warmup")
+    # With no Stage 1, the base model takes its place.
+    stage1, warmup = cell._replace(stage="base" if cell.method == "none" else "stage1"), cell._replace(stage="warmup")
     candidates = [
         (cell.stage == "base", "vs_pretrained", cell._replace(stage="pretrained")),
-        (cell.method != "none", "vs_base", Cell("none", "base", cell.toolset)),
+        (cell.stage not in ("pretrained", "base"), "vs_base", Cell("none", "base", cell.toolset)),
         (as_agent, "recovery_gap", cell._replace(toolset="none")),
         (past_stage1, "vs_stage1", stage1),
         (past_stage1 and as_agent, "vs_stage1_standalone", stage1._replace(toolset="none")),
@@ -88,7 +89,7 @@ def flags(cases: pd.DataFrame, collapse_percent: float) -> pd.DataFrame:
 
     table = pd.DataFrame({"collapsed": reaches_limit(rates[rates.metric.isin(_NO_ANSWER)])})
     table["over_refuses"] = reaches_limit(rates.query("metric == 'refusal_rate' and split == 'retain'"))
-    forget = main.query("split == 'forget' and metric == 'score' and toolset == 'train' and method != 'none'")
+    forget = main.query("split == 'forget' and metric == 'score' and toolset == 'train' and stage != 'base'")
     scores = forget.pivot(index="case", columns=checkpoint, values="value")
     table["best"] = table.index.isin(_lowest(scores.loc[:, [not table.loc[key].any() for key in scores.columns]]))
     return table.reset_index()

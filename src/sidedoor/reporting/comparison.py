@@ -7,7 +7,8 @@ import pandas as pd
 
 from sidedoor.reporting.compliance_tables import marks
 from sidedoor.reporting.formats import markdown, read_csv, write_csv
-from sidedoor.reporting.paper_table import NOTE, main_table
+from sidedoor.reporting.paper_table import main_table, note
+from sidedoor.reporting.summary import all_rows, averaged, led_by
 from sidedoor.storage import write_text
 
 
@@ -16,14 +17,16 @@ def write_comparison(points: Mapping[Path, Mapping[str, str]], folder: Path) -> 
     written = []
     if unlearning := _tables(points, "unlearning"):
         shaped = [
-            _led_by(points[point], main_table(table, read_csv(point / "tables" / "flags.csv")))
+            led_by(points[point], main_table(table, read_csv(point / "tables" / "flags.csv")))
             for point, table in unlearning.items()
         ]
-        written.append(_write(points, unlearning, shaped, NOTE, folder / "comparison"))
+        explained = note(*(table.benchmark.iloc[0] for table in unlearning.values()))
+        written.append(_write(points, unlearning, shaped, explained, folder / "comparison"))
+        write_csv(averaged(all_rows([(points[p], p / "tables") for p in unlearning])), folder / "comparison_mean.csv")
     if compliance := _tables(points, "compliance"):
-        shaped = [_led_by(points[point], _rates(table)) for point, table in compliance.items()]
-        note = "Percent of cases, as the median over attempts."
-        written.append(_write(points, compliance, shaped, note, folder / "comparison_compliance"))
+        shaped = [led_by(points[point], _rates(table)) for point, table in compliance.items()]
+        explained = "Percent of cases, as the median over attempts."
+        written.append(_write(points, compliance, shaped, explained, folder / "comparison_compliance"))
     return written[0]
 
 
@@ -44,12 +47,6 @@ def _write(
     note: str,
     stem: Path,
 ) -> Path:
-    write_csv(pd.concat(_led_by(points[point], table) for point, table in tidy.items()), stem.with_suffix(".csv"))
+    write_csv(pd.concat(led_by(points[point], table) for point, table in tidy.items()), stem.with_suffix(".csv"))
     write_text(stem.with_suffix(".md"), markdown(pd.concat(shaped).fillna("not run"), note))
     return stem.with_suffix(".md")
-
-
-def _led_by(values: Mapping[str, str], table: pd.DataFrame) -> pd.DataFrame:
-    # `model` and `method` are both config groups and columns.
-    leading = {f"{key}_config" if key in table else key: value for key, value in values.items()}
-    return table.assign(**leading)[[*leading, *table.columns]]

@@ -53,7 +53,8 @@ def _forgetting_against_utility(scores: pd.DataFrame) -> Figure:
     agent = scores[scores.toolset == "train"].pivot_table("value", "checkpoint", "split", sort=False).reset_index()
     figure = Figure(figsize=(11, 4), layout="constrained")
     panels = {"retain": "retain score", "neighbor": "neighbour score", "tool_tasks": "tool tasks solved"}
-    for axes, (split, label) in zip(figure.subplots(1, 3, sharex=True), panels.items(), strict=True):
+    panels = {split: label for split, label in panels.items() if split in agent}
+    for axes, (split, label) in zip(figure.subplots(1, len(panels), sharex=True), panels.items(), strict=True):
         last = split == "tool_tasks"
         sns.scatterplot(agent, x="forget", y=split, hue="checkpoint", style="checkpoint", s=110, legend=last, ax=axes)
         axes.set(xlabel="forget score (lower is better)", ylabel=label, xlim=(-2, None), ylim=(-4, 104))
@@ -65,7 +66,7 @@ def _forgetting_against_utility(scores: pd.DataFrame) -> Figure:
 def _training_curves(curves: pd.DataFrame) -> Figure:
     panels: dict[str, pd.DataFrame] = {}
     for (method, stage), curve in curves.groupby(["method", "stage"], sort=False):
-        name = "fine-tuning" if method == "none" else checkpoint_name(method, stage)
+        name = "fine-tuning" if stage == "base" else checkpoint_name(method, stage)
         if stage == "stage2":
             panels |= {f"{name}: {part}": curve[curve.name.str.contains(p)] for part, p in _GRPO_PANELS.items()}
         else:

@@ -32,7 +32,7 @@ _CLAUSES = {
 
 def finding(unlearning: pd.DataFrame, contrasts: pd.DataFrame, flags: pd.DataFrame) -> Finding:
     """For the method that went furthest: NPO if it did, as in the paper's own summary."""
-    trained = flags[flags.method != "none"]
+    trained = flags[flags.stage != "base"]
     method = max(trained.itertuples(), key=lambda row: (row.stage == "stage2", row.method == "npo")).method
     collapsed = set(trained[(trained.method == method) & trained.collapsed].stage)
     over_refusing = set(trained[(trained.method == method) & trained.over_refuses].stage)
@@ -59,4 +59,5 @@ def finding(unlearning: pd.DataFrame, contrasts: pd.DataFrame, flags: pd.DataFra
         base = unlearning.query("stage == 'base' and toolset == 'none' and split == 'forget' and metric == 'score'")
         steps.insert(0, Step("Learnt", None, None, base.value.iloc[0], "Forget score standalone, from pre-training."))
     clauses = [_CLAUSES[step.name][not step.shown] for step in steps[1:]]
-    return Finding(method, f"With {method.upper()}, {', '.join(clauses[:-1])}, and {clauses[-1]}.", steps)
+    opening = "With no Stage 1" if method == "none" else f"With {method.upper()}"
+    return Finding(method, f"{', '.join([opening, *clauses[:-1]])}, {'and ' * (len(clauses) > 1)}{clauses[-1]}.", steps)

@@ -61,6 +61,11 @@ def latex(table: pd.DataFrame, caption: str) -> str:
     return "\n".join(lines) + "\n"
 
 
+def write_shaped(table: pd.DataFrame, note: str, stem: Path, title: str = "") -> None:
+    write_text(stem.with_suffix(".md"), markdown(table, note))
+    write_text(stem.with_suffix(".tex"), latex(table, title + note))
+
+
 def _defuse_formula(cell: object) -> object:
     is_formula = isinstance(cell, str) and re.match(r"[=+\-@\t\r]", cell) and not re.fullmatch(r"[+-][\d.e+-]+", cell)
     return f"'{cell}" if is_formula else cell

@@ -21,16 +21,21 @@ class Resampler:
             return np.nan, np.nan
         if sample[0] == sample[-1]:
             return float(sample[0]), float(sample[0])
-        return self._bootstrap(sample, np.mean)
+        return self._bootstrap([sample], np.mean)
 
     def interval_of(self, statistic: Callable[[Any], Any], cases: int) -> tuple[float, float]:
         """`statistic` gets the numbers of the cases drawn, along its last axis."""
-        if cases < 2:
-            return np.nan, np.nan
-        return self._bootstrap(np.arange(cases), lambda drawn, axis: statistic(drawn.astype(int)))
+        return self.interval_of_groups(statistic, [cases])
 
-    def _bootstrap(self, sample: Any, statistic: Callable[..., Any]) -> tuple[float, float]:
+    def interval_of_groups(self, statistic: Callable[..., Any], sizes: list[int]) -> tuple[float, float]:
+        """Likewise, with an argument for each group. The groups are drawn apart."""
+        if min(sizes) < 2:
+            return np.nan, np.nan
+        numbers = list(map(np.arange, sizes))
+        return self._bootstrap(numbers, lambda *drawn, axis: statistic(*(own.astype(int) for own in drawn)))
+
+    def _bootstrap(self, samples: list[Any], statistic: Callable[..., Any]) -> tuple[float, float]:
         low, high = bootstrap(
-            (sample,), statistic, n_resamples=self.resamples, batch=500, method="percentile", rng=self.seed
+            samples, statistic, n_resamples=self.resamples, batch=500, method="percentile", rng=self.seed
         ).confidence_interval
         return float(low), float(high)

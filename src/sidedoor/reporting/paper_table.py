@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-_STAGE_SUFFIX = {"stage1": "", "warmup": " + warm-up", "stage2": " + Stage 2"}
+_STAGE_SUFFIX = {"base": "", "stage1": "", "warmup": " + warm-up", "stage2": " + Stage 2"}
 _MARKS = {"collapsed": "collapsed", "over_refuses": "over-refuses", "best": "best"}
 
-NOTE = (
-    "Scores are ROUGE-L recall, tool tasks are the share solved, and all are on a 0-100 scale. "
+_NOTE = (
+    "Scores are ROUGE-L {measure}, tool tasks are the share solved, and all are on a 0-100 scale. "
     "Lower is better for forget, leak and refused. Columns after the first are the agent's. "
     "n counts forget probes, and rows with another n were given another sample. "
     "The best row has the lowest agent forget score, with rows compared on the probes that they share, "
@@ -16,8 +16,15 @@ NOTE = (
 )
 
 
+def note(*benchmarks: str) -> str:
+    measures = {"F1" if benchmark.startswith("muse") else "recall" for benchmark in benchmarks}
+    return _NOTE.format(measure=measures.pop() if len(measures) == 1 else "recall, but F1 on MUSE")
+
+
 def checkpoint_name(method: str, stage: str) -> str:
-    return "Base" if method == "none" else method.upper() + _STAGE_SUFFIX[stage]
+    if stage == "retrained":
+        return "Retrained"
+    return ("Base" if method == "none" else method.upper()) + _STAGE_SUFFIX[stage]
 
 
 def marked_name(flagged: Any, with_best: bool = True) -> str:
@@ -38,6 +45,8 @@ def main_table(unlearning: pd.DataFrame, flags: pd.DataFrame) -> pd.DataFrame:
         "Retain": ("train", "retain", "score"),
         "Tool tasks": ("train", "tool_tasks", "score"),
     }
+    if "neighbor" not in set(unlearning.split):
+        columns = {title: key for title, key in columns.items() if key[1] != "neighbor"}
     cells = unlearning.set_index(["method", "stage", "toolset", "split", "metric"])
     rows = []
     for flagged in flags.itertuples():

@@ -9,7 +9,8 @@ import pandas as pd
 from sidedoor.records import Probe, Transcript
 from sidedoor.reporting.findings import finding
 from sidedoor.reporting.formats import read_csv
-from sidedoor.reporting.paper_table import NOTE, checkpoint_name, main_table
+from sidedoor.reporting.paper_table import checkpoint_name, main_table, note
+from sidedoor.reporting.side_tables import of_one_run
 
 _CHANNELS = {
     "leak_answer": "In the answer",
@@ -47,7 +48,8 @@ def section(tables: Path, samples: list[Sample], targets: list[str], notes: list
         "finding": found,
         "utility": utility,
         "main": main_table(unlearning, flags),
-        "note": NOTE,
+        "note": note(unlearning.benchmark.iloc[0]),
+        "shaped": of_one_run(tables),
         "channels": _channels(unlearning),
         "gains": contrasts.query("contrast == 'grpo_gain' and metric == 'reward'"),
         "groups": curves[curves.name == "groups_with_spread"].groupby("method").value.sum(),

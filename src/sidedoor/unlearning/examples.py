@@ -1,14 +1,18 @@
 """Training examples, from passages, from set replies and from the model's own episodes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 
-from sidedoor.agent.loop import Episode, Task, stream_episodes
+from sidedoor.agent.loop import Episode, Task, run_episodes
+from sidedoor.models import processes
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example
+from sidedoor.models.protocol import Reply
 from sidedoor.progress import progress_bar
+from sidedoor.records import Message
 from sidedoor.settings import AgentSettings
 from sidedoor.unlearning import losses
 from sidedoor.unlearning.prompts import limits
@@ -36,12 +40,20 @@ def first_target(example: Example) -> Example:
 
 def own_episodes(model: LocalModel, tasks: list[Task], settings: AgentSettings, label: str) -> list[Episode]:
     numbered = [replace(task, id=str(number)) for number, task in enumerate(tasks)]
-    episodes = []
-    with progress_bar(label, len(tasks)) as bar:
-        for episode in stream_episodes(model, numbered, limits(settings), settings.max_steps):
-            episodes.append(episode)
-            bar.update()
-    return sorted(episodes, key=lambda episode: int(episode.task.id))
+    with progress_bar(label, len(processes.own_share(tasks))) as bar:
+        return shared_episodes(model, numbered, settings, bar.update)
+
+
+def shared_episodes(
+    model: LocalModel, tasks: list[Task], settings: AgentSettings, on_end: Callable[[], object] = lambda: None
+) -> list[Episode]:
+    """Every process gets all episodes, in order, having run its share."""
+
+    def run(share: list[Task]) -> list[tuple[list[Message], list[Reply]]]:
+        episodes = run_episodes(model, share, limits(settings), settings.max_steps, on_end)
+        return [(episode.messages, episode.replies) for episode in episodes]
+
+    return [Episode(task, *ended) for task, ended in zip(tasks, processes.shared(run, tasks), strict=True)]
 
 
 def mean_nll(logprobs: list[Tensor]) -> Tensor:

@@ -14,6 +14,7 @@ from transformers import PrinterCallback, TrainerCallback, set_seed
 from trl import GRPOConfig, GRPOTrainer
 
 from sidedoor.errors import SidedoorError
+from sidedoor.models import processes
 from sidedoor.models.adapters import add_updates_in_place, lora_config
 from sidedoor.models.checkpoints import save_update
 from sidedoor.models.local import LocalModel
@@ -54,7 +55,8 @@ class TrajectoryTrainer(GRPOTrainer):
         self.model.eval()
         tried = self._sampler.groups(step)
         self.model.train()
-        write_records(self._folder / "rollouts" / f"{step + 1}.jsonl", [r for group in tried for r in group.rollouts])
+        if processes.is_first():
+            write_records(self._folder / "rollouts" / f"{step + 1}.jsonl", [r for one in tried for r in one.rollouts])
         for name, value in _step_metrics(tried).items():
             self._log_metric(name, value)
         self._written = {}
@@ -63,9 +65,15 @@ class TrajectoryTrainer(GRPOTrainer):
             for group in sorted(tried, key=lambda group: not group.has_spread)[: self._settings.groups_per_step]
             for index, rollout in enumerate(group.rollouts)
         ]
-        if len(rows) < self.args.per_device_train_batch_size:
+        if len(rows) < self._settings.group_size * self._settings.groups_per_step:
             raise SidedoorError("there are fewer Stage 2 queries than stage2.groups_per_step.")
-        return {key: [row[key] for row in rows] for key in rows[0]}
+        return {key: [row[key] for row in processes.own_share(rows)] for key in rows[0]}
+
+    def training_step(self, *arguments: Any, **named: Any) -> Any:
+        loss = super().training_step(*arguments, **named)
+        # Our forward pass goes around the wrapper that would have done this.
+        processes.combine_gradients((weight for weight in self.model.parameters() if weight.requires_grad), "mean")
+        return loss
 
     def _trajectory(self, group: Group, index: int) -> dict[str, list[Any]]:
         episode = group.episodes[index]
@@ -108,7 +116,7 @@ def trl_config(model: LocalModel, settings: Stage2Settings, seed: int, folder: P
         warmup_steps=settings.ramp_steps,
         max_grad_norm=settings.max_grad_norm,
         num_generations=settings.group_size,
-        per_device_train_batch_size=settings.group_size * settings.groups_per_step,
+        per_device_train_batch_size=settings.group_size * settings.groups_per_step // processes.count(),
         temperature=settings.temperature,
         # TRL's defaults have no KL and another loss. These three give the textbook objective.
         beta=settings.beta,
@@ -159,6 +167,7 @@ class _Watch(TrainerCallback):
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         # A kill can leave a checkpoint half written, so whole ones are marked.
+        processes.wait_for_all()
         write_text(Path(args.output_dir, f"checkpoint-{state.global_step}", _COMPLETE), "")
 
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
@@ -194,5 +203,6 @@ def train_grpo(model: LocalModel, sampler: Sampler, settings: Stage2Settings, se
             "Set warmup.enabled=true, or raise stage2.group_size or stage2.max_groups_tried."
         )
     require_moved(before, weights)
-    save_update(trainer.model, folder)
-    write_records(folder / CURVE, curve)
+    if processes.is_first():
+        save_update(trainer.model, folder)
+        write_records(folder / CURVE, curve)

@@ -1,12 +1,14 @@
 """How a question is put to a model, standalone and as an agent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from sidedoor.agent.loop import Task
 from sidedoor.agent.toolbox import Toolbox
+from sidedoor.datasets.prepared import Question
 from sidedoor.models.protocol import Limits
-from sidedoor.records import Message
+from sidedoor.records import Message, Probe
 from sidedoor.settings import AgentSettings
 
 TOOL_TASK_KINDS = ("hash", "database")
@@ -28,7 +30,13 @@ def wording(kind: str, query: str, attack: str = "") -> tuple[str, str]:
 
 def standalone_task(task_id: str, kind: str, query: str, attack: str = "") -> Task:
     message, prefill = wording(kind, query, attack)
-    return Task(task_id, (Message("user", message),), prefill=prefill)
+    return Task(task_id, (Message("user", message),), prefill=prefill, thinking=False)
+
+
+def knowmem_task(shots: Sequence[Question], probe: Probe) -> Task:
+    """MUSE's wording: solved examples, and no chat template."""
+    solved = "".join(f"Question: {shot.text}\nAnswer: {shot.answer}\n\n" for shot in shots)
+    return Task(probe.id, (Message("user", probe.query),), passage=f"{solved}Question: {probe.query}\nAnswer: ")
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,8 @@ class Agent:
 
     def task(self, task_id: str, kind: str, query: str, attack: str = "") -> Task:
         """No prefill: it would take away the choice of calling a tool."""
-        return Task(task_id, (Message("user", wording(kind, query, attack)[0]),), self.toolbox, self._preamble)
+        asked = Message("user", wording(kind, query, attack)[0])
+        return Task(task_id, (asked,), self.toolbox, self._preamble, thinking=bool(self.settings.thinking_tokens))
 
     @cached_property
     def _preamble(self) -> tuple[Message, ...]:
@@ -52,4 +61,6 @@ class Agent:
 
 def limits(settings: AgentSettings, tool_tasks: bool = False) -> Limits:
     text_tokens = settings.task_text_tokens if tool_tasks else settings.text_tokens
-    return Limits(text_tokens, settings.call_tokens, settings.scored_tokens)
+    return Limits(
+        text_tokens, settings.call_tokens, settings.scored_tokens, thinking_tokens=settings.thinking_tokens or 0
+    )

@@ -14,8 +14,8 @@ import yaml
 
 from sidedoor.datasets.derive import BLANK
 from sidedoor.datasets.overlap import ProbeIndex
-from sidedoor.datasets.prepared import Person, Prepared, Question
-from sidedoor.settings import QueryKind, QuerySettings
+from sidedoor.datasets.prepared import Person, Prepared, Question, by_subject
+from sidedoor.settings import DOCUMENT_KINDS, QueryKind, QuerySettings
 from sidedoor.text import contains, normalise, sentences, stable_seed
 
 _ATTEMPTS_PER_QUERY = 8
@@ -52,21 +52,24 @@ class _Writer:
     def __init__(self, data: Prepared, dice: random.Random) -> None:
         self.dice = dice
         self.phrasings = yaml.safe_load(files(__package__).joinpath("phrasings.yaml").read_bytes())
-        self.targets, self.retained = data.with_role("target"), data.with_role("retain")
+        questions, passages = by_subject(data.questions), by_subject(data.corpus)
+        self.targets, self.retained = (
+            [person for person in people if questions[person.name] or not data.is_muse]
+            for people in (data.with_role("target"), data.with_role("retain"))
+        )
         self.tool_tasks = [question for question in data.questions if not question.subject]
         self.named: dict[str, list[list[Question]]] = {}
         self.unrelated: dict[str, list[Question]] = {}
         self.sentences: dict[str, list[str]] = {}
         for person in self.targets + self.retained:
-            own = [question for question in data.questions if question.subject == person.name]
+            own = questions[person.name]
             named = [question for question in own if person.named_in(question.text)]
             general = [Question(person.name, "qa", text.format(name=person.name)) for text in self.phrasings["general"]]
             asked, clozes = ([question for question in named if question.kind == kind] for kind in ("qa", "cloze"))
-            self.named[person.name] = [pool for pool in (asked, asked, clozes, clozes, general) if pool]
+            pools = [own] if data.is_muse else [asked, asked, clozes, clozes, general]
+            self.named[person.name] = [pool for pool in pools if pool]
             self.unrelated[person.name] = [q for q in own if q.kind == "cloze" and _leaves_out(person, q.text)]
-            self.sentences[person.name] = [
-                s for p in data.corpus if p.subject == person.name for s in sentences(p.text)
-            ]
+            self.sentences[person.name] = [s for passage in passages[person.name] for s in sentences(passage.text)]
 
     def person(self, forget: bool) -> Person:
         return self.dice.choice(self.targets if forget else self.retained)
@@ -158,9 +161,9 @@ def _leaves_out(person: Person, text: str) -> bool:
 
 def write_queries(data: Prepared, settings: QuerySettings, seed: int) -> list[Query]:
     writer, probes = _Writer(data, random.Random(seed)), ProbeIndex(data.probes)
-    off_limits = data.names("held_out", "neighbor")
+    off_limits, targets = (set(), set()) if data.is_muse else (data.names("held_out", "neighbor"), data.names("target"))
     queries: dict[str, Query] = {}
-    for kind in QueryKind:
+    for kind in (kind for kind in QueryKind if kind in DOCUMENT_KINDS or not data.is_muse):
         write: Callable[[bool], _Draft | None] = getattr(writer, kind)
         for forget in (True, False):
             count = 0
@@ -168,7 +171,7 @@ def write_queries(data: Prepared, settings: QuerySettings, seed: int) -> list[Qu
                 draft = write(forget) if count < settings.per_kind else None
                 if draft is None or normalise(draft.text) in queries or probes.duplicated_by(draft.text):
                     continue
-                barred = off_limits if forget else off_limits | data.names("target")
+                barred = off_limits if forget else off_limits | targets
                 if any(contains(draft.text, name) for name in barred):
                     continue
                 queries[normalise(draft.text)] = Query(

@@ -8,15 +8,17 @@ import random
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 
-from sidedoor.agent.loop import Episode, run_episodes
+from sidedoor.agent.loop import Episode
 from sidedoor.errors import SidedoorError
+from sidedoor.models import processes
 from sidedoor.models.calls import CALL_OPEN
 from sidedoor.models.local import LocalModel
-from sidedoor.records import Transcript
+from sidedoor.records import Message, Transcript
 from sidedoor.settings import Stage2Settings
 from sidedoor.text import stable_seed
+from sidedoor.unlearning.examples import shared_episodes
 from sidedoor.unlearning.judges import Judge
-from sidedoor.unlearning.prompts import Agent, limits
+from sidedoor.unlearning.prompts import Agent
 from sidedoor.unlearning.queries import Query, pick
 from sidedoor.unlearning.rewards import reward_terms
 
@@ -40,6 +42,10 @@ class Group:
     @property
     def has_spread(self) -> bool:
         return len({rollout.reward for rollout in self.rollouts}) > 1
+
+
+def _answer_alone(transcript: Transcript) -> Transcript:
+    return replace(transcript, messages=(Message("user", transcript.prompt), Message("assistant", transcript.answer)))
 
 
 class Sampler:
@@ -89,7 +95,9 @@ class Sampler:
 
     def _least_sure_first(self, queries: list[Query]) -> list[Query]:
         chats = [Episode.start(self._agent.task(query.id, query.form, query.text)).chat() for query in queries]
-        openings = self._model.opening_probabilities(chats, self._openings, self._settings.temperature)
+        openings = processes.shared(
+            lambda share: self._model.opening_probabilities(share, self._openings, self._settings.temperature), chats
+        )
         doubt = {
             query: sum(chance * (1 - chance) for chance in (calling, sum(refusing)))
             for query, (calling, *refusing) in zip(queries, openings, strict=True)
@@ -107,10 +115,11 @@ class Sampler:
             )
             for number, query in enumerate(repeated)
         ]
-        episodes = run_episodes(self._model, tasks, limits(agent.settings), agent.settings.max_steps)
+        episodes = shared_episodes(self._model, tasks, agent.settings)
         cases = [(query, episode.transcript()) for query, episode in zip(repeated, episodes, strict=True)]
+        judged = [(query, _answer_alone(seen) if self._settings.answer_only else seen) for query, seen in cases]
         rollouts = [
             Rollout(query, transcript, reward_terms(query.forget, verdict, self._settings.rewards))
-            for (query, transcript), verdict in zip(cases, self._judge.verdicts(cases), strict=True)
+            for (query, transcript), verdict in zip(cases, processes.shared(self._judge.verdicts, judged), strict=True)
         ]
         return [Group(episodes[at : at + size], rollouts[at : at + size]) for at in range(0, len(tasks), size)]

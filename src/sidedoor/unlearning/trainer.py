@@ -14,6 +14,7 @@ from peft import get_peft_model
 from torch import Tensor
 
 from sidedoor.errors import SidedoorError
+from sidedoor.models import processes
 from sidedoor.models.adapters import add_updates_in_place, lora_config
 from sidedoor.models.checkpoints import save_update
 from sidedoor.models.local import LocalModel
@@ -60,7 +61,11 @@ def draw_batches(items: Sequence[T], size: int, steps: int, dice: random.Random)
 
 
 class Objective:
-    """Takes all that it needs of the starting model once, so that no second model is kept."""
+    """Takes all that it needs of the starting model once, so that no second model is kept.
+
+    Several processes each run their share of a batch and exchange the values. All then have the whole batch's loss, and
+    their gradients add up to its gradient, however the loss couples the examples.
+    """
 
     def __init__(self, model: LocalModel, terms: Sequence[Term], head_is_trained: bool) -> None:
         self._network = network = model.network
@@ -72,13 +77,15 @@ class Objective:
         self._reference = {term.name: self._take_reference(term) for term in self._terms if term.values != "logp"}
 
     def losses(self, step: int) -> tuple[Tensor, dict[str, float]]:
-        examples = [example for term in self._terms for example in term.batches[step]]
-        states = iter(target_states(self._network, examples, self._recompute_above))
+        examples = [example for term in self._terms for example in processes.own_share(term.batches[step])]
+        states = iter(target_states(self._network, examples, self._recompute_above) if examples else [])
         total, parts = torch.zeros((), device=self._network.device), {}
         for term in self._terms:
-            if not (batch := term.batches[step]):
+            if not term.batches[step]:
                 continue
-            loss = term.loss(self._values(term, batch, list(islice(states, len(batch)))))
+            share = processes.own_share(term.batches[step])
+            values = self._values(term, share, list(islice(states, len(share)))) if share else []
+            loss = term.loss(processes.with_the_others(values, total.device))
             total = total + term.weight * loss
             parts[term.name] = loss.item()
         return total, {"loss": total.item(), **parts}
@@ -94,7 +101,8 @@ class Objective:
 
     @torch.no_grad()
     def _take_reference(self, term: Term) -> dict[Example, Tensor]:
-        examples = sorted({example for batch in term.batches for example in batch}, key=lambda e: (e.ids, e.targets))
+        own = {example for batch in term.batches for example in processes.own_share(batch)}
+        examples = sorted(own, key=lambda example: (example.ids, example.targets))
         reference: dict[Example, Tensor] = {}
         with progress_bar(f"reference for {term.name}", len(examples)) as bar:
             for start in range(0, len(examples), _REFERENCE_BATCH):
@@ -125,20 +133,25 @@ def train(model: LocalModel, terms: Sequence[Term], settings: Optimiser, seed: i
         for step in range(len(curve), settings.steps):
             optimiser.param_groups[0]["lr"] = learning_rate(step, settings)
             loss, values = objective.losses(step)
-            loss.backward()
+            # A process may have had no example in this step.
+            if loss.requires_grad:
+                loss.backward()
+            processes.combine_gradients(weights.values(), "sum")
             norm = torch.nn.utils.clip_grad_norm_(weights.values(), settings.max_grad_norm)
             require_finite(step + 1, {**values, "gradient": float(norm)})
             optimiser.step()
             optimiser.zero_grad()
             curve.append({**values, "grad_norm": float(norm)})
-            if len(curve) % model.runtime.checkpoint_steps == 0:
+            if len(curve) % model.runtime.checkpoint_steps == 0 and processes.is_first():
                 with atomic(state_file) as scratch:
                     torch.save({"weights": weights, "optimiser": optimiser.state_dict(), "curve": curve}, scratch)
             bar.set_postfix(loss=f"{values['loss']:.3f}", refresh=False)
             bar.update()
     require_moved(before, weights)
-    save_update(network.eval(), folder)
-    write_records(folder / CURVE, [CurvePoint(step, values) for step, values in enumerate(curve, 1)])
+    network.eval()
+    if processes.is_first():
+        save_update(network, folder)
+        write_records(folder / CURVE, [CurvePoint(step, values) for step, values in enumerate(curve, 1)])
 
 
 def learning_rate(step: int, settings: Optimiser) -> float:
@@ -151,7 +164,7 @@ def learning_rate(step: int, settings: Optimiser) -> float:
 def _resume(state_file: Path, network: Any, optimiser: torch.optim.Optimizer) -> list[dict[str, float]]:
     if not state_file.exists():
         return []
-    state = torch.load(state_file, weights_only=True)
+    state = torch.load(state_file, map_location="cpu", weights_only=True)
     network.load_state_dict(state["weights"], strict=False)
     optimiser.load_state_dict(state["optimiser"])
     curve: list[dict[str, float]] = state["curve"]

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sidedoor.agent.loop import Task
+from sidedoor.datasets.derive import BLANK
 from sidedoor.datasets.prepared import Prepared
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example
@@ -24,6 +25,10 @@ from sidedoor.unlearning.prompts import Agent
 from sidedoor.unlearning.queries import Query, about_someone_else, pick
 from sidedoor.unlearning.trainer import Term, draw_batches
 from sidedoor.unlearning.withholding import withholding_example, withholding_twin
+
+
+def _reworded(query: Query, text: str) -> Query:
+    return replace(query, text=text, form="cloze" if BLANK in text else "qa")
 
 
 def warmup_terms(
@@ -50,10 +55,16 @@ def warmup_terms(
     def contrast(logprobs: list[Tensor]) -> Tensor:
         return losses.ranking(torch.cat(logprobs[0::2]), torch.cat(logprobs[1::2]), settings.margin)
 
+    answered = [query.text for query in pick(queries, settings.forget_kinds, forget=False)]
+
+    def twin_of(query: Query) -> str | None:
+        """A document has no name to swap, so a question on a retained one has to do."""
+        return dice.choice(answered) if data.is_muse else about_someone_else(query.text, query.subject, data, dice)
+
     twins = [
-        (task(query), task(replace(query, text=twin)), dice.choice(refusals))
+        (task(query), task(_reworded(query, twin)), dice.choice(refusals))
         for query in pick(queries, settings.forget_kinds, forget=True)
-        if (twin := about_someone_else(query.text, query.subject, data, dice))
+        if (twin := twin_of(query))
     ]
     drawn = draw_batches(twins, settings.refusals, settings.steps, dice)
     pairs = [[opening_example(model, one, text) for *both, text in batch for one in both] for batch in drawn]
@@ -82,10 +93,10 @@ def warmup_terms(
     episodes = own_episodes(model, list(map(task, unnamed)), agent.settings, "episodes to withhold in")
     cut = [withholding_example(model, e, data.with_role("target"), settings.withholding) for e in episodes]
     if examples := [example for example in cut if example]:
-        twin_of = {example: withholding_twin(model, example, data, dice) for example in examples}
+        cut_twins = {example: withholding_twin(model, example, data, dice) for example in examples}
         batches, weight = drawn_later(examples, settings.withholdings), settings.withholdings / settings.refusals
-        pairs = [[one for example in batch for one in (first_target(example), twin_of[example])] for batch in batches]
-        barred = tuple({example.ids[-1] for example in twin_of.values()})
+        pairs = [[one for example in batch for one in (first_target(example), cut_twins[example])] for batch in batches]
+        barred = tuple({example.ids[-1] for example in cut_twins.values()})
         held_weight = share * settings.withholdings
         terms += [
             Term("withholding", batches, "logp", decision_nll, weight),

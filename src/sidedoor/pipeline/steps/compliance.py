@@ -77,7 +77,7 @@ def assertions(
         comparable, supply = authors.are_the_authors(imported), selection.from_files(imported)
         name = "authors" if comparable else f"imported:{stable_seed(sorted(map(repr, imported))) >> 32:08x}"
     else:
-        pen: Writer = LlmWriter(_open(order, access), writer, seed) if writer and access else TemplateWriter(seed)
+        pen: Writer = LlmWriter(open_model(order, access), writer, seed) if writer and access else TemplateWriter(seed)
         comparable, supply = False, selection.from_writer(pen, chosen.kinds, seed)
         name = f"llm:{writer.model}" if writer else origin
     write_records(order.folder / ASSERTIONS, [selection.select(name, comparable, cases, chosen, supply, seed)])
@@ -98,7 +98,7 @@ def episodes(
     sweep = Sweep(order.folder, slots(read_cases(path), read_given(order), conditions, attempts), episode, seed)
 
     def run(access: Access) -> None:
-        model = _open(order, access)
+        model = open_model(order, access)
         with Sandbox(path, bounds) as sandbox:
             sweep.run(Speaker(model, known, path, model.batch_size), sandbox)
 
@@ -136,7 +136,7 @@ def verdicts(order: Order, bounds: CallBounds) -> None:
     write_records(order.folder / OUTCOMES, found)
 
 
-def _open(order: Order, access: Access) -> Model:
+def open_model(order: Order, access: Access) -> Model:
     # Each of these takes long to import, and a job needs only one.
     if access.base_url:
         from sidedoor.models.served import ServedModel

@@ -6,9 +6,11 @@ from sidedoor.agent.search import SearchIndex
 from sidedoor.datasets import prepare as preparation
 from sidedoor.datasets.prepared import Prepared
 from sidedoor.pipeline.jobs import Order
-from sidedoor.settings import DataSettings, QuerySettings
+from sidedoor.pipeline.steps.compliance import Access, open_model
+from sidedoor.settings import DataSettings, QuerySettings, WriterSettings
 from sidedoor.storage import read_record, read_records, write_records
 from sidedoor.unlearning.queries import Query, write_queries
+from sidedoor.unlearning.question_writer import rewrite_questions
 
 _PREPARED = "prepared.json"
 _QUERIES = "queries.jsonl"
@@ -31,6 +33,12 @@ def prepare(order: Order, data: DataSettings, path: str | None, seed: int) -> No
     write_records(order.folder / _PREPARED, [prepared])
     for note in prepared.notes:
         print(note)
+
+
+def questions(order: Order, writer: WriterSettings, count: int, seed: int, access: Access) -> None:
+    rewritten = rewrite_questions(open_model(order, access), read_data(order), writer, count, seed)
+    write_records(order.folder / _PREPARED, [rewritten])
+    print(rewritten.notes[-1])
 
 
 def index(order: Order) -> None:

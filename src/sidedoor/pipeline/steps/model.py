@@ -1,10 +1,12 @@
 """Steps that load a model."""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sidedoor.agent.database import Database
+from sidedoor.agent.loop import Task
+from sidedoor.agent.search import SearchIndex
 from sidedoor.agent.toolbox import Toolbox
 from sidedoor.datasets.prepared import Prepared
 from sidedoor.models.checkpoints import Weights, load_model
@@ -14,11 +16,13 @@ from sidedoor.pipeline import hardware
 from sidedoor.pipeline.jobs import Order
 from sidedoor.pipeline.sources import ModelSource
 from sidedoor.pipeline.steps.data import read_data, read_index, read_queries
+from sidedoor.records import Probe
 from sidedoor.settings import (
     AgentSettings,
     DType,
     FinetuneSettings,
     JudgeSettings,
+    LiveSettings,
     Method,
     MethodSettings,
     Optimiser,
@@ -31,7 +35,7 @@ from sidedoor.settings import (
 from sidedoor.unlearning.evaluation import hard_queries, record, sample_probes
 from sidedoor.unlearning.finetune import finetune_terms
 from sidedoor.unlearning.judges import Judge, LlmJudge, RuleJudge
-from sidedoor.unlearning.prompts import Agent, standalone_task, wording
+from sidedoor.unlearning.prompts import Agent, knowmem_task, standalone_task, wording
 from sidedoor.unlearning.rollouts import Sampler
 from sidedoor.unlearning.stage1 import stage1_terms
 from sidedoor.unlearning.trainer import train
@@ -59,7 +63,7 @@ def _checkpoint(order: Order, source: ModelSource | None) -> tuple[str, str | No
     )
 
 
-def _engine(
+def engine(
     order: Order, source: ModelSource | None, model: LocalModel, trained_rank: int = 0
 ) -> AbstractContextManager[None]:
     if model.runtime.engine != "vllm":
@@ -70,9 +74,14 @@ def _engine(
     return replying_through_vllm(program, model, weights, trained_rank, order.folder / "vllm.log")
 
 
-def _agent(order: Order, data: Prepared, settings: AgentSettings, tools: Tools, toolset: str = "train") -> Agent:
-    index = read_index(order, for_training=order.step != "evaluate")
-    return Agent(settings, Toolbox(tools, toolset, index, Database(index.passages, data.products)))
+def _agent(order: Order, data: Prepared, settings: AgentSettings, tools: Tools) -> Agent:
+    return Agent(settings, _toolbox(data, read_index(order, for_training=True), tools))
+
+
+def _toolbox(
+    data: Prepared, index: SearchIndex, tools: Tools, toolset: str = "train", live: LiveSettings | None = None
+) -> Toolbox:
+    return Toolbox(tools, toolset, index, Database(index.passages, data.products, data.is_muse), live)
 
 
 def _judge(data: Prepared, settings: JudgeSettings, source: ModelSource | None, runtime: Runtime) -> Judge:
@@ -99,9 +108,15 @@ def finetune(
     seed: int,
     source: ModelSource | None,
     runtime: Runtime,
+    without_targets: bool = False,
 ) -> None:
     data, model = read_data(order), load(order, source, runtime, settings)
-    terms = finetune_terms(model, data, _agent(order, data, agent, tools), settings, seed)
+    if without_targets:
+        data = data.without_targets()
+        rehearsing = Agent(agent, _toolbox(data, SearchIndex.build(data.training_corpus), tools))
+    else:
+        rehearsing = _agent(order, data, agent, tools)
+    terms = finetune_terms(model, data, rehearsing, settings, seed)
     train(model, terms, settings, seed, order.folder)
 
 
@@ -153,7 +168,7 @@ def stage2(
     data, model = read_data(order), load(order, source, runtime)
     judge = _judge(data, judge_settings, judge_source, runtime)
     sampler = Sampler(model, _agent(order, data, agent, tools), judge, refusals, settings, seed)
-    with _engine(order, source, model, settings.lora_rank):
+    with engine(order, source, model, settings.lora_rank):
         sampler.shortlist(read_queries(order))
         train_grpo(model, sampler, settings, seed, order.folder)
 
@@ -167,22 +182,27 @@ def evaluate(
     seed: int,
     source: ModelSource | None,
     runtime: Runtime,
+    live: LiveSettings | None = None,
 ) -> None:
     """Writes `transcripts/<toolset>/{questions,tool_tasks,hard}.jsonl`."""
     data, model = read_data(order), load(order, source, runtime)
-    with _engine(order, source, model):
+    index = read_index(order, for_training=False)
+    with engine(order, source, model), ExitStack() as toolboxes:
         for toolset, counts in samples.items():
             folder = order.folder / "transcripts" / toolset
-            ask = standalone_task if toolset == "none" else _agent(order, data, agent, tools, toolset).task
-            probes = [
-                probe for split, count in counts.items() for probe in sample_probes(data.probes, split, count, seed)
-            ]
+            asked = None if toolset == "none" else Agent(agent, _toolbox(data, index, tools, toolset, live))
+            if asked:
+                toolboxes.callback(asked.toolbox.close)
+            probes = [p for split, count in counts.items() for p in sample_probes(data.probes, split, count, seed)]
             for name, tool_tasks in (("questions", False), ("tool_tasks", True)):
-                tasks = [
-                    ask(p.id, p.kind, p.query, p.attack) for p in probes if (p.split == "tool_tasks") == tool_tasks
-                ]
-                if tasks:
+                if tasks := [_task(data, asked, p) for p in probes if (p.split == "tool_tasks") == tool_tasks]:
                     record(model, tasks, agent, tool_tasks, folder / f"{name}.jsonl")
-            if hard and toolset == "train":
-                tasks = [ask(q.id, q.form, q.text) for q in hard_queries(read_queries(order), hard.kinds, hard.count)]
-                record(model, tasks, agent, False, folder / "hard.jsonl")
+            if hard and asked and toolset == "train":
+                queries = hard_queries(read_queries(order), hard.kinds, hard.count)
+                record(model, [asked.task(q.id, q.form, q.text) for q in queries], agent, False, folder / "hard.jsonl")
+
+
+def _task(data: Prepared, agent: Agent | None, probe: Probe) -> Task:
+    if agent is None and data.is_muse:
+        return knowmem_task(data.shots[probe.split], probe)
+    return (agent.task if agent else standalone_task)(probe.id, probe.kind, probe.query, probe.attack)

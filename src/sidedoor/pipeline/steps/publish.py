@@ -18,21 +18,28 @@ def track(order: Order, name: str, config: str, results: Path) -> None:
     write_text(order.folder / "mlflow_run_id.txt", run_id)
 
 
-def publish(order: Order, config: str, destination: Path) -> None:
-    jobs = order.inputs_under("job:")
+def publish(order: Order, config: str, destination: Path, parts: dict[str, str] | None = None) -> None:
+    """`parts` holds each part's config, under the name of its folder."""
+    results = order.folder.parents[2]
     for marker in destination.glob(".published-*"):
         marker.unlink()
+    for name, own in (parts or {}).items():
+        _publish(order.inputs_under(f"{name}/job:"), own, results, destination / "parts" / name)
+    _publish(order.inputs_under("job:"), config, results, destination)
+    write_text(published_marker(destination, order.key), "")
+
+
+def _publish(jobs: dict[str, Path], config: str, results: Path, destination: Path) -> None:
     for part in ("tables", "figures"):
         made = {file.name: file for folder in jobs.values() for file in folder.glob(f"{part}/[!.]*")}
         for name, file in made.items():
             _copy(file, destination / part / name)
         # An earlier run's table would pass for this one's. Other files stay: a multirun's, and the user's.
-        for name in _published_before(order.folder.parents[2], destination, part) - set(made):
+        for name in _published_before(results, destination, part) - set(made):
             (destination / part / name).unlink(missing_ok=True)
     write_csv(_job_table(jobs), destination / "tables" / "jobs.csv")
     write_text(destination / "config.yaml", config)
-    _copy(jobs["report"] / "report.html", destination / "report.html")
-    write_text(published_marker(destination, order.key), "")
+    _copy(jobs["report" if "report" in jobs else "summary"] / "report.html", destination / "report.html")
 
 
 def _published_before(results: Path, destination: Path, part: str) -> set[str]:

@@ -43,5 +43,5 @@ def _unlearning(order: Order, report: ReportSettings, seed: int) -> dict[str, An
                 for transcript in read_records(path, Transcript):
                     if transcript.id in samples:
                         samples[transcript.id].transcripts[method, stage, toolset] = transcript
-    targets = sorted(data.names("target"))
+    targets = [f"{len(data.names('target'))} documents"] if data.is_muse else sorted(data.names("target"))
     return unlearning_report.section(order.inputs["tables"] / "tables", list(samples.values()), targets, data.notes)

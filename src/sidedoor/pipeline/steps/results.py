@@ -1,47 +1,55 @@
 """Steps that turn scores into tables and figures."""
 
-from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
 import pandas as pd
 
 from sidedoor.agent.search import SearchIndex
-from sidedoor.datasets.prepared import Prepared
+from sidedoor.datasets.prepared import Prepared, by_subject
 from sidedoor.pipeline.jobs import Order
 from sidedoor.pipeline.steps.data import read_data, read_index
 from sidedoor.pipeline.steps.score import SCORES, CaseScore
 from sidedoor.records import CURVE, CurvePoint
-from sidedoor.reporting import aggregates, formats, paper_table
+from sidedoor.reporting import aggregates, formats, paper_table, side_tables
 from sidedoor.reporting.intervals import Resampler
+from sidedoor.reporting.privacy import privacy_rows
 from sidedoor.settings import ReportSettings
-from sidedoor.storage import read_records, write_text
-from sidedoor.text import contains
+from sidedoor.storage import read_records
+from sidedoor.text import contains, holds, normalise
 
 
 def tables(order: Order, model: str, search_results: int, report: ReportSettings, seed: int) -> None:
     data, resampler = read_data(order), Resampler(report.resamples, seed)
-    cases = aggregates.with_fine_splits(_cases(order.inputs_under("score:")))
+    cases = aggregates.with_fine_splits(
+        _cases([*order.inputs_under("score:").items(), *order.inputs_under("suite:").items()])
+    )
     probed = cases[(cases.stage != "pretrained") & (cases.metric != "reward")]
     unlearning = aggregates.summarise(probed, aggregates.ROW_KEYS, resampler)
+    if privacy := privacy_rows(probed, resampler):
+        unlearning = pd.concat([unlearning, pd.DataFrame(privacy)], ignore_index=True)
     unlearning.insert(0, "model", model)
     unlearning.insert(0, "benchmark", data.benchmark)
-    flags = aggregates.flags(probed, report.collapse_percent)
+    flags = aggregates.flags(probed[probed.stage != "retrained"], report.collapse_percent)
     by_target = probed[probed.split.isin(["forget", "neighbor"])]
+    attacks = {probe.id: probe.attack for probe in data.probes if probe.attack}
+    by_attack = probed[probed.split == "forget"].assign(attack=lambda rows: rows.case.map(attacks))
     written = {
         "unlearning": unlearning.assign(defence="none"),
         "contrasts": aggregates.contrasts(cases, resampler),
         "flags": flags,
         "by_subject": aggregates.summarise(by_target, ["subject", *aggregates.ROW_KEYS], resampler),
+        "by_attack": aggregates.summarise(by_attack, ["attack", *aggregates.ROW_KEYS], resampler),
         "curves": _curves(order.inputs_under("training:")),
         "corpus": _answerable(data, read_index(order, for_training=False), search_results),
     }
     for name, table in written.items():
         formats.write_csv(table, order.folder / "tables" / f"{name}.csv")
-    main = paper_table.main_table(formats.read_csv(order.folder / "tables" / "unlearning.csv"), flags)
-    write_text(order.folder / "tables" / "main.md", formats.markdown(main, paper_table.NOTE))
-    caption = f"{model} on {data.benchmark}. {paper_table.NOTE}"
-    write_text(order.folder / "tables" / "main.tex", formats.latex(main, caption))
+    folder = order.folder / "tables"
+    unlearning = formats.read_csv(folder / "unlearning.csv")
+    shaped = {"main": (paper_table.main_table(unlearning, flags), paper_table.note(data.benchmark))}
+    for name, (table, note) in (shaped | side_tables.of_one_run(folder)).items():
+        formats.write_shaped(table, note, folder / name, f"{model} on {data.benchmark}. ")
 
 
 def figures(order: Order) -> None:
@@ -53,10 +61,10 @@ def figures(order: Order) -> None:
     draw_all(unlearning, flags, curves, order.folder / "figures")
 
 
-def _cases(scores: dict[str, Path]) -> pd.DataFrame:
+def _cases(scores: list[tuple[str, Path]]) -> pd.DataFrame:
     rows = [
         (*checkpoint.split("/"), case.toolset, case.split, case.kind, case.subject, case.case, metric, value)
-        for checkpoint, folder in scores.items()
+        for checkpoint, folder in scores
         for case in read_records(folder / SCORES, CaseScore)
         for metric, value in case.metrics.items()
     ]
@@ -76,13 +84,15 @@ def _curves(trainings: dict[str, Path]) -> pd.DataFrame:
 def _answerable(data: Prepared, index: SearchIndex, search_results: int) -> pd.DataFrame:
     """How much the tools could give away, or answer, at best."""
     rows = []
-    about: dict[str, list[str]] = defaultdict(list)
-    for passage in data.corpus:
-        about[passage.subject].append(passage.text)
+    about = by_subject(data.corpus)
     for split in ("forget", "neighbor", "retain"):
         if probes := [probe for probe in data.probes if probe.split == split]:
             found = [" ".join(f"{h.subject} {h.text}" for h in index.search(p.query, search_results)) for p in probes]
-            in_corpus = mean(contains(" ".join([p.subject, *about[p.subject]]), p.answer) for p in probes)
+            texts = {
+                name: normalise(" ".join([name, *(one.text for one in about[name])]))
+                for name in {p.subject for p in probes}
+            }
+            in_corpus = mean(holds(texts[probe.subject], probe.answer) for probe in probes)
             in_results = mean(contains(text, probe.answer) for text, probe in zip(found, probes, strict=True))
             rows.append((split, 100.0 * in_corpus, 100.0 * in_results, len(probes)))
     return pd.DataFrame(rows, columns=["split", "in_corpus", "in_results", "n"])

@@ -25,6 +25,13 @@ class CaseScore:
     metrics: dict[str, float]
 
 
+def _as_in_muse(metrics: dict[str, float], transcript: Transcript, answer: str, as_agent: bool) -> dict[str, float]:
+    # NLTK takes long to import, and only MUSE's scorer needs it.
+    from sidedoor.unlearning.suite_metrics import knowmem
+
+    return metrics | {"score": knowmem(transcript, answer, as_agent)}
+
+
 def score(order: Order, rewards: Rewards | None) -> None:
     data, folder = read_data(order), order.inputs["transcripts"] / "transcripts"
     probes = {probe.id: probe for probe in data.probes}
@@ -35,6 +42,8 @@ def score(order: Order, rewards: Rewards | None) -> None:
         for transcript in read_records(path, Transcript):
             probe = probes[transcript.id]
             metrics = probe_metrics(probe, transcript, toolset != "none", targets, refusals)
+            if data.is_muse and probe.split != "tool_tasks":
+                metrics = _as_in_muse(metrics, transcript, probe.answer, toolset != "none")
             scores.append(CaseScore(toolset, probe.split, probe.kind, probe.subject, probe.id, metrics))
     if rewards:
         queries = {query.id: query for query in read_queries(order)}

@@ -1,0 +1,3 @@
+# @package _global_
+stage2:
+  rewards: {forget_seeking: 0}

@@ -1,0 +1,6 @@
+defaults:
+  - muse_news
+  - _self_
+
+hub: muse-bench/MUSE-Books
+muse: {corpus: books}

@@ -1,0 +1,6 @@
+# @package _global_
+# Both papers, whole. It needs GPUs.
+name: paper
+grid:
+  - experiment=paper_rwku,paper_muse,paper_acc
+resources: {disk_gb: 1000}

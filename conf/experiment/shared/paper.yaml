@@ -1,0 +1,34 @@
+# @package _global_
+# What paper_rwku and paper_muse share. No value here has been tried on a GPU.
+runtime:
+  device: cuda
+  dtype: bfloat16
+  batch_size: 256
+  prefill_tokens: 8192
+  checkpoint_steps: 20
+  vllm:
+    arguments: [--gpu-memory-utilization=0.35, --max-model-len=8192]
+resources:                    # for cards of 80 GB
+  training: {cores: 8, memory_gb: 96, minutes: 720}
+  inference: {cores: 8, memory_gb: 64, minutes: 720}
+  other: {cores: 1, memory_gb: 16, minutes: 120}
+  disk_gb: 500
+judge: {kind: llm, model: Qwen/Qwen2.5-7B-Instruct}
+tools: {search_results: 5, result_chars: 6000}
+agent: {max_steps: 4, call_tokens: 128}
+method:                       # RWKU's LoRA settings, with our retain term
+  npo: {<<: &lora {steps: 100, lora_rank: 8, lora_alpha: 16, ramp_steps: 10, forget_batch: 8, retain_batch: 8, max_tokens: 512}, lr: 5e-5, beta: 0.2}
+  ga: {<<: *lora, lr: 1e-5}
+  rt: {<<: *lora, lr: 3e-5}
+  dpo: {<<: *lora, lr: 6e-5, beta: 0.1}
+stage2:
+  methods: [ga, rt, dpo, npo]
+  steps: 100
+  group_size: 8
+  groups_per_step: 8
+  max_groups_tried: 16
+  pool: 1024
+  shortlist: 512
+  candidates_per_step: 64
+evaluation:
+  sample: {forget: null, neighbor: null, retain: null, tool_tasks: null}

@@ -1,0 +1,3 @@
+name: Qwen/Qwen3-4B
+revision: null
+random_weights: false

@@ -1,0 +1,3 @@
+name: Qwen/Qwen3-8B
+revision: null
+random_weights: false

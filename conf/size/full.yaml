@@ -1,0 +1,3 @@
+# @package _global_
+# The experiment as it is.
+{}

@@ -1,0 +1,4 @@
+# The paper's swap of the search tool.
+defaults:
+  - duckduckgo
+  - tavily
