@@ -49,7 +49,9 @@ class Sources:
         self._seen: dict[str, Any] = {}
 
     def model(self, name: str, revision: str | None, needs_tools: bool) -> ModelSource:
-        return self._once(ModelSource(name, revision, f"{_UNPINNED} {name}", thinks=True), _pin_model, name, revision, needs_tools)
+        return self._once(
+            ModelSource(name, revision, f"{_UNPINNED} {name}", thinks=True), _pin_model, name, revision, needs_tools
+        )
 
     def data(self, settings: DataSettings) -> tuple[DataSettings, str]:
         """The settings with the location made exact, and a name for the content found there."""
