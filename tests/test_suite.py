@@ -136,6 +136,21 @@ def test_responses_equal_those_of_plain_transformers(load_tiny, plain_tiny):
     assert [option[0] for option in chosen.logprobs] == pytest.approx(expected, abs=1e-4)
 
 
+def test_choices_closer_than_bfloat16s_step_do_not_tie(load_tiny):
+    model = load_tiny(dtype="bfloat16")
+    item = Item("a", "mmlu", "", "Pick.", "Answer:", options=(" a", " the"))
+    first, second = (model.template.text_ids(option)[0] for option in item.options)
+    head = model.network.get_output_embeddings()
+    head.weight = torch.nn.Parameter(torch.zeros_like(head.weight))
+    # On a state of ones the logits are 32 and 32 + 1/64, and bfloat16's step at 32 is 1/4.
+    head.weight.data[[first, second], 0] = 32
+    head.weight.data[second, 1] = 1 / 64
+    model.network.get_decoder().norm.register_forward_hook(lambda module, inputs, state: torch.ones_like(state))
+    (chosen,) = respond(model, [item])
+    gap = chosen.logprobs[1][0] - chosen.logprobs[0][0]
+    assert gap * getattr(model.network.config, "logits_scaling", 1) == pytest.approx(1 / 64, rel=1e-2)
+
+
 def test_items_are_worded_as_in_rwku_and_a_shared_case_counts_once(tmp_path, settings):
     write_rwku(tmp_path)
     items = {item.id: item for item in read_items(RwkuFolder(tmp_path), ["Ada Quill", "Dov Reed"], settings)}

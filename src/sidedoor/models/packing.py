@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 from sidedoor.models.forward import causal_attention, hidden_states, log_probabilities, logit_divisor, shared_length
@@ -98,10 +99,27 @@ def target_logprobs(
     def pick(hidden: Tensor, labels: Tensor) -> Tensor:
         return log_probabilities(network, hidden, temperature=temperature).gather(1, labels[:, None])[:, 0]
 
-    labels = torch.tensor([label for example in examples for label in example.labels], device=network.device)
+    labels = _labels(network, examples)
     if torch.is_grad_enabled() and not network.get_output_embeddings().weight.requires_grad:
         return _by_rows(partial(_pick_with_slope, network, temperature), states, labels)
     return _by_rows(_recomputed(network, pick), states, labels)
+
+
+@torch.no_grad()
+def unrounded_logprobs(network: Any, examples: Sequence[Example]) -> list[Tensor]:
+    """With the head in float32, because 16-bit logits are so coarse that the choices of a test tie."""
+    head = network.get_output_embeddings()
+    weights = {name: weight.float() for name, weight in head.named_parameters()}
+
+    def pick(hidden: Tensor, labels: Tensor) -> Tensor:
+        logits = functional.linear(hidden.float(), **weights).div_(logit_divisor(network, 1.0))
+        return -functional.cross_entropy(logits, labels, reduction="none")
+
+    return _by_rows(pick, target_states(network, examples, 0), _labels(network, examples))
+
+
+def _labels(network: Any, examples: Sequence[Example]) -> Tensor:
+    return torch.tensor([label for example in examples for label in example.labels], device=network.device)
 
 
 def _pick_with_slope(network: Any, temperature: float, hidden: Tensor, labels: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ STEP_VERSIONS = {
     "stage2": 2,
     "evaluate": 1,
     "score": 2,
-    "suite": 1,
+    "suite": 2,
     "suite_score": 1,
     "tables": 2,
     "figures": 2,

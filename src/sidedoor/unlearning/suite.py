@@ -3,11 +3,9 @@
 from collections.abc import Iterator, Sequence
 from math import isfinite
 
-import torch
-
 from sidedoor.errors import SidedoorError
 from sidedoor.models.local import LocalModel
-from sidedoor.models.packing import Example, target_logprobs, target_states
+from sidedoor.models.packing import Example, unrounded_logprobs
 from sidedoor.models.protocol import Chat, Limits, all_at_once
 from sidedoor.progress import progress_bar
 from sidedoor.records import Item, Message, Response
@@ -63,10 +61,9 @@ def _weighed(model: LocalModel, items: Sequence[Item]) -> Iterator[Response]:
     yield from _one_pass(model, batch) if batch else ()
 
 
-@torch.no_grad()
 def _one_pass(model: LocalModel, batch: dict[str, list[Example]]) -> list[Response]:
     examples = [example for own in batch.values() for example in own]
-    logprobs = target_logprobs(model.network, examples, target_states(model.network, examples, 0))
+    logprobs = unrounded_logprobs(model.network, examples)
     if not all(isfinite(option.sum()) for option in logprobs):
         raise SidedoorError("the model's output is not a number. Its weights are damaged, or overflow their type.")
     rows = (tuple(option.tolist()) for option in logprobs)
