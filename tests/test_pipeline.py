@@ -182,6 +182,15 @@ def test_a_vllm_server_writes_the_evaluations_and_gets_each_grpo_steps_weights(h
     assert len(list(home.glob("results/artifacts/evaluate/*/vllm.log"))) == 5
 
 
+def steps_with_equal_rollouts(*homes):
+    jobs = pd.read_csv(homes[0] / "results/smoke/tables/jobs.csv", index_col="job")
+    one, two = (home / "results" / jobs.artifact["stage2 npo"] / "rollouts" for home in homes)
+    steps = 0
+    while (path := one / f"{steps + 1}.jsonl").exists() and path.read_bytes() == (two / path.name).read_bytes():
+        steps += 1
+    return steps
+
+
 @pytest.mark.slow
 def test_two_processes_train_to_the_losses_of_one(home, tmp_path):
     """The addresses are the same, so the second run gets a copy. GRPO starts from the same warm-up in both."""
@@ -193,6 +202,10 @@ def test_two_processes_train_to_the_losses_of_one(home, tmp_path):
     one, two = (pd.read_csv(folder / "results/smoke/tables/curves.csv") for folder in (home, tmp_path))
     both = two.merge(one, on=["method", "stage", "step", "name"], validate="1:1")
     assert len(both) == len(two)
+    # Once rounding has changed a sampled token, GRPO trains on other text. The second step follows an update.
+    comparable = steps_with_equal_rollouts(home, tmp_path)
+    assert comparable >= 2
+    both = both[(both.stage != "stage2") | (both.step <= comparable)]
     assert {"loss", "grad_norm", "kl"} <= set(both[both.stage == "stage2"].name)
     assert list(both.value_x) == pytest.approx(list(both.value_y), rel=1e-3, abs=2e-4)
 
