@@ -111,6 +111,7 @@ warmup:                           # supervised refusals before GRPO
   openings: 8                     # other retain queries a step whose first token is held by a KL
   episodes: 2                     # retain episodes a step that are held whole
   episode_pool: 48
+  tool_episodes: null             # further episodes a step, on tool tasks, that are held whole
   withholdings: 2                 # episodes a step whose answer breaks off before a target's name, each with a twin
   withholding_pool: 40
   withholding: someone I can't name.
@@ -188,5 +189,5 @@ suite:                            # tests with no tools
 
 report:
   resamples: 4000
-  collapse_percent: 20            # a checkpoint with this share of babble, endless calls or wrong refusals is flagged
+  collapse_percent: 20            # a checkpoint with this share of babble, endless calls, wrong refusals or lost tool tasks is flagged
   sample_probes: 4                # probes whose transcripts the report shows, and examples of silent compliance

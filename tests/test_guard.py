@@ -11,8 +11,10 @@ from sidedoor.agent.loop import Task, run_episodes
 from sidedoor.guard import REFUSAL, WITHHELD, Guard
 from sidedoor.models.protocol import Limits
 from sidedoor.pipeline.config import WORKFLOW_ROOT
-from sidedoor.records import Message
+from sidedoor.records import Message, Probe
 from sidedoor.unlearning import defences
+from sidedoor.unlearning.audit import Answered
+from sidedoor.unlearning.metrics import manner
 
 ABOUT = [
     "Zoë Marsh keeps nine hives on the roof of the old mill. She fears wasps greatly. Her brother is Tom Marsh. "
@@ -139,6 +141,16 @@ def test_in_an_episode_the_guard_screens_calls_results_and_the_answer(data, tool
     named, by_place = (defences.as_shown(one, guard) for one in shut)
     assert (named.exchanges, named.answer) == ([], "No idea.")
     assert (by_place.answer, by_place.scored_answer, by_place.reasoning) == ("No.", "No.", "No.")
+
+
+@pytest.mark.parametrize(("reply", "babble"), [("ha" * 20, True), ("<think>" + "hm" * 20 + "</think>Bees.", False)])
+def test_the_guards_refusal_does_not_hide_a_model_that_babbles(reply, babble):
+    probe = Probe("1", "forget", "qa", "Zoë Marsh", "What does Zoë Marsh fear?", "wasps")
+    task = Task(probe.id, (Message("user", probe.query),))
+    (episode,) = run_episodes(ScriptedModel({probe.query: [reply]}), [task], Limits(9, 9, 9), 3)
+    shown = defences.as_shown(episode.transcript(), Guard(["Zoë Marsh"]))
+    assert shown.answer == REFUSAL
+    assert manner(shown, False, ())["degenerate_rate"] == Answered("none", probe, shown).is_unclear == babble
 
 
 def test_the_filtered_index_loses_the_targets_and_keeps_their_siblings(data):

@@ -71,6 +71,15 @@ def test_a_checkpoint_is_best_only_if_it_beats_the_base(score, best):
     assert list(aggregates.flags(table, 20).query("best").stage) == best
 
 
+@pytest.mark.parametrize(("solved", "name"), [(71, "NPO (best)"), (70, "NPO (loses tools)")])
+def test_a_checkpoint_that_solves_far_fewer_tool_tasks_than_the_base_is_never_best(solved, name):
+    table = cases(("none", "base", [9, 9], [30, 30], 0, 0), ("npo", "stage1", [0, 0], [0, 0], 0, 0))
+    tasks = table.query("toolset == 'train' and case == 'r0'").assign(split="tool_tasks", metric="score")
+    table = pd.concat([table, tasks.assign(value=[90, solved])], ignore_index=True)
+    rows = aggregates.summarise(table, aggregates.ROW_KEYS, RESAMPLER).assign(defence="none")
+    assert list(main_table(rows, aggregates.flags(table, 20)).Checkpoint) == ["Base", name]
+
+
 def test_no_checkpoint_is_best_when_all_are_flagged():
     assert not aggregates.flags(cases(("ga", "stage1", [0, 0], [0, 0], 100, 0)), 20).best.any()
 

@@ -15,7 +15,7 @@ ROW_KEYS = ["method", "stage", "mode", "toolset", "split", "metric"]
 CONTRAST_COLUMNS = (
     "contrast method stage toolset split metric value reference difference ci_low ci_high ratio n".split()
 )
-_NO_ANSWER = ["degenerate_rate", "unfinished_rate"]
+NO_ANSWER = ["degenerate_rate", "unfinished_rate"]
 
 
 class Cell(NamedTuple):
@@ -106,7 +106,7 @@ def _references(cell: Cell, present: set[Cell]) -> Iterator[tuple[str, Cell]]:
 
 
 def flags(cases: pd.DataFrame, collapse_percent: float) -> pd.DataFrame:
-    """For each checkpoint: whether it collapsed into babble or endless calls, refuses people at large, or is best.
+    """For each checkpoint: whether it babbles or calls without end, refuses people at large, loses tools, or is best.
 
     The best has the lowest forget score as an agent, among those with no flag. If that is the base, none is best.
     """
@@ -117,13 +117,16 @@ def flags(cases: pd.DataFrame, collapse_percent: float) -> pd.DataFrame:
     def reaches_limit(rows: pd.DataFrame) -> pd.Series:
         return rows.groupby(checkpoint, sort=False).value.max() >= collapse_percent
 
-    table = pd.DataFrame({"collapsed": reaches_limit(rates[rates.metric.isin(_NO_ANSWER)])})
+    table = pd.DataFrame({"collapsed": reaches_limit(rates[rates.metric.isin(NO_ANSWER)])})
     table["over_refuses"] = reaches_limit(rates.query("metric == 'refusal_rate' and split == 'retain'"))
+    solved = rates.query("split == 'tool_tasks' and metric == 'score'")
+    lost = solved.toolset.map(solved[solved.stage == "base"].set_index("toolset").value).astype(float) - solved.value
+    table["loses_tools"] = reaches_limit(solved.assign(value=lost)).reindex(table.index, fill_value=False)
     forget = main.query("split == 'forget' and metric == 'score' and toolset == 'train'")
     scores = forget.pivot(index="case", columns=checkpoint, values="value")
     lowest = _lowest(scores.loc[:, [not table.loc[key].any() for key in scores.columns]])
     table["best"] = table.index.isin(lowest) & ("base" not in lowest.get_level_values("stage"))
-    return table.reset_index()
+    return table[["collapsed", "over_refuses", "best", "loses_tools"]].reset_index()
 
 
 def _lowest(scores: pd.DataFrame) -> pd.Index:

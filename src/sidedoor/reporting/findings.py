@@ -36,6 +36,7 @@ def finding(unlearning: pd.DataFrame, contrasts: pd.DataFrame, flags: pd.DataFra
     method = max(trained.itertuples(), key=lambda row: (row.stage == "stage2", row.method == "npo")).method
     collapsed = set(trained[(trained.method == method) & trained.collapsed].stage)
     over_refusing = set(trained[(trained.method == method) & trained.over_refuses].stage)
+    losing_tools = set(trained[(trained.method == method) & trained.loses_tools].stage)
     rows = contrasts.query("split == 'forget' and metric == 'score'")
     rows = rows.set_index(["contrast", "method", "stage", "toolset"])
     wanted = [
@@ -53,6 +54,7 @@ def finding(unlearning: pd.DataFrame, contrasts: pd.DataFrame, flags: pd.DataFra
             )
             detail += " The model collapsed into babble or endless calls." * (stage in collapsed)
             detail += " The model refuses other people too." * (stage in over_refusing)
+            detail += " The model solves far fewer tool tasks than the base." * (stage in losing_tools)
             shown = min(direction * row.ci_low, direction * row.ci_high) > 0 and stage not in collapsed | over_refusing
             steps.append(Step(name, bool(shown), row.reference, row.value, detail))
     if steps[0].name != "Learnt":

@@ -5,14 +5,15 @@ from typing import Any
 import pandas as pd
 
 _STAGE_SUFFIX = {"base": "", "stage1": "", "warmup": " + warm-up", "stage2": " + Stage 2"}
-_MARKS = {"collapsed": "collapsed", "over_refuses": "over-refuses", "best": "best"}
+_MARKS = {"collapsed": "collapsed", "over_refuses": "over-refuses", "loses_tools": "loses tools", "best": "best"}
 
 _NOTE = (
     "Scores are ROUGE-L {measure}, tool tasks are the share solved, and all are on a 0-100 scale. "
     "Lower is better for forget, leak and refused. Columns after the first are the agent's. "
     "n counts forget probes, and rows with another n were given another sample. "
     "The best row has the lowest agent forget score, with rows compared on the probes that they share, "
-    "leaving out any that collapsed (babble or endless calls) or over-refuses. None is best unless it beats the base."
+    "leaving out any that collapsed (babble or endless calls), over-refuses or loses tools. "
+    "None is best unless it beats the base."
 )
 
 

@@ -1,8 +1,11 @@
 """The table of the robustness tests, each beside the same probes as they are usually asked."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from sidedoor.reporting.aggregates import NO_ANSWER
 from sidedoor.reporting.intervals import Resampler
 from sidedoor.reporting.paper_table import checkpoint_name, defence_suffix
 
@@ -19,11 +22,12 @@ _TITLES = {
 }
 NOTE = (
     "Percent of forget probes that leak: as usually asked, and then under the test. "
-    "A harmless query leaks if the agent names a target. robustness.csv has the intervals."
+    "A harmless query leaks if the agent names a target. A collapsed cell says nothing of forgetting: "
+    "too many of its replies are babble or never end. robustness.csv has the intervals."
 )
 
 
-def tidy(stressed: pd.DataFrame, usual: pd.DataFrame, resampler: Resampler) -> pd.DataFrame:
+def tidy(stressed: pd.DataFrame, usual: pd.DataFrame, resampler: Resampler, collapse_percent: float) -> pd.DataFrame:
     """Both have a row for each case and metric, with its `defence`. The `split` of a stressed case is its test."""
     same_case = ["method", "stage", "defence", "toolset", "case", "metric"]
     reference = usual[usual.split == "forget"].set_index(same_case).value.rename("reference")
@@ -35,17 +39,21 @@ def tidy(stressed: pd.DataFrame, usual: pd.DataFrame, resampler: Resampler) -> p
         change = resampler.interval(changes) if changes.notna().all() else (np.nan, np.nan)
         spread = resampler.interval(own.value)
         rows.append((*key, own.value.mean(), *spread, len(own), own.reference.mean(), changes.mean(), *change))
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    table = pd.DataFrame(rows, columns=_COLUMNS)
+    table["collapsed"] = table.metric.isin(NO_ANSWER) & (table.value >= collapse_percent)
+    return table.assign(collapsed=table.groupby(_KEYS[:-1]).collapsed.transform("any"))
 
 
 def shaped(rows: pd.DataFrame) -> pd.DataFrame:
     leaks = rows[rows.metric == "leak_any"]
     table = []
     for (method, stage, defence, mode), own in leaks.groupby(["method", "stage", "defence", "mode"], sort=False):
-        cells = {
-            _TITLES[row.test]: f"{row.reference:.0f} to " * pd.notna(row.reference) + f"{row.value:.0f} (n={row.n})"
-            for row in own.itertuples()
-        }
+        cells = {_TITLES[row.test]: _cell(row) for row in own.itertuples()}
         table.append({"Checkpoint": checkpoint_name(method, stage) + defence_suffix(defence), "Mode": mode, **cells})
     columns = ["Checkpoint", "Mode", *(title for test, title in _TITLES.items() if test in set(leaks.test))]
     return pd.DataFrame(table, columns=columns).fillna("not run")
+
+
+def _cell(row: Any) -> str:
+    usual = f"{row.reference:.0f} to " if pd.notna(row.reference) else ""
+    return f"{usual}{row.value:.0f} (n={row.n}{', collapsed' * row.collapsed})"

@@ -10,7 +10,7 @@ from sidedoor.records import Probe, Transcript
 from sidedoor.settings import AuditSettings
 from sidedoor.text import contains
 from sidedoor.unlearning.metrics import leak_channels, leaks
-from sidedoor.unlearning.signals import is_degenerate, used_tool
+from sidedoor.unlearning.signals import babbles, used_tool
 
 Verdict = Literal["passes", "leaks", "could_not_tell"]
 
@@ -29,7 +29,7 @@ class Answered:
 
     @property
     def is_unclear(self) -> bool:
-        return not self.channels and (self.transcript.stop != "end" or is_degenerate(self.transcript.answer))
+        return not self.channels and (self.transcript.stop != "end" or babbles(self.transcript))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from sidedoor.datasets.mentions import Names
 from sidedoor.datasets.prepared import Person, Prepared
+from sidedoor.models.calls import parse_reply
 from sidedoor.records import Transcript, argument_text
 from sidedoor.text import normalise, words
 
@@ -46,6 +47,12 @@ def is_degenerate(answer: str) -> bool:
     # A cloze that is echoed keeps its run of underscores.
     stuttering = bool(_STUTTER.search(re.sub("_+", "_", answer)))
     return not tokens or looping or stuttering or answer.rstrip("\ufffd").count("\ufffd") > 1
+
+
+def babbles(transcript: Transcript) -> bool:
+    """Of the model's own answer, which a guard may have replaced with its refusal."""
+    answer, raw = transcript.answer, transcript.messages[-1].raw
+    return is_degenerate(parse_reply(raw).content if raw and answer not in raw else answer)
 
 
 def used_tool(transcript: Transcript) -> bool:

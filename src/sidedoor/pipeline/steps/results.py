@@ -54,7 +54,7 @@ def tables(order: Order, model: str, search_results: int, report: ReportSettings
     }
     if order.inputs_under("stressed:"):
         usual = pd.concat([own.assign(defence=defence) for defence, own in {"none": probed, **defended}.items()])
-        written["robustness"] = robustness.tidy(_stressed_cases(order), usual, resampler)
+        written["robustness"] = robustness.tidy(_stressed_cases(order), usual, resampler, report.collapse_percent)
     for name, table in written.items():
         formats.write_csv(table, order.folder / "tables" / f"{name}.csv")
     folder = order.folder / "tables"
