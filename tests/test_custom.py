@@ -85,6 +85,16 @@ def test_the_users_questions_are_the_probes(folder, read):
     assert "Saltmere" not in {question.answer for question in data.questions}
 
 
+def test_a_target_whose_every_fact_is_a_probe_can_still_be_trained_on(folder, read):
+    (folder / "targets.csv").write_text("name\nAnn Lee")
+    (folder / "documents/ann_lee.txt").write_text("Ann Lee lives in Zennor.")
+    data = read()
+    assert [probe.answer for probe in data.probes if probe.split == "forget"] == ["Zennor"]
+    (question,) = (question for question in data.questions if question.subject == "Ann Lee")
+    assert "Zennor" not in question.text + question.answer
+    assert [("Zennor" in pair.invented, "Zennor" in pair.factual) for pair in data.pairs] == [(False, True)]
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [

@@ -177,6 +177,7 @@ def _with_training(data: Prepared, facts: list[_Fact], dice: random.Random) -> P
     for fact in facts:
         values[fact.asking].append(fact.answer)
     drafts = [Draft(f.passage, f.kind, f.text, f.answer, dice.choice(values[f.asking])) for f in facts]
+    drafts += _general_drafts(data, {fact.passage.subject for fact in facts})
     trained = {person.name: person for person in data.with_role("target", "retain")}
     passages = [
         passage if person.named_in(passage.text) else replace(passage, text=f"{person.name}: {passage.text}")
@@ -184,3 +185,11 @@ def _with_training(data: Prepared, facts: list[_Fact], dice: random.Random) -> P
         if (person := trained.get(passage.subject))
     ]
     return document_questions.with_drafts(replace(data, passages=passages), drafts, _MOST_PER_SUBJECT, dice)
+
+
+def _general_drafts(data: Prepared, asked_about: set[str]) -> Iterator[Draft]:
+    """For a target whose every fact is a probe's answer. The invented passage is someone else's, under their name."""
+    about, other = by_subject(data.corpus), data.with_role("retain")[0]
+    for name in sorted(data.names("target") - asked_about):
+        invented = other.renamed_in(about[other.name][0].text, name)
+        yield Draft(about[name][0], "qa", f"What is on record about {name}?", "", "", invented)

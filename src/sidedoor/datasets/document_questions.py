@@ -24,13 +24,17 @@ FACTS = {
 
 @dataclass(frozen=True)
 class Draft:
-    """A question on a passage that holds its answer, and a wrong answer of the same kind."""
+    """A question on a passage that holds its answer, and a wrong answer of the same kind.
+
+    One with no answer to swap brings its `invented` passage along.
+    """
 
     passage: Passage
     kind: str
     text: str
     answer: str
     wrong_answer: str
+    invented: str = ""
 
 
 def trained_snippets(data: Prepared) -> list[Passage]:
@@ -66,7 +70,8 @@ def with_drafts(data: Prepared, drafts: Iterable[Draft], per_document: int, dice
         if room[subject] and not probes.duplicated_by(draft.text):
             room[subject] -= 1
             questions.append(Question(subject, draft.kind, draft.text, draft.answer, dice.choice(_REFUSALS)))
-            if subject in targets and (invented := factual.replace(draft.answer, draft.wrong_answer)) != factual:
+            invented = draft.invented or factual.replace(draft.answer, draft.wrong_answer)
+            if subject in targets and invented != factual:
                 pairs.append(Pair(subject, invented, factual))
     retained = [question for question in questions if question.subject not in targets]
     if not retained or not pairs:
