@@ -62,6 +62,7 @@ def test_each_defence_is_a_row_beside_its_checkpoint(finished):
     refusals = rows.query("stage == 'base' and toolset == 'train' and split == 'forget' and metric == 'refusal_rate'")
     assert refusals.set_index("defence").value[["none", "guard"]].tolist() == [0, 100]
     assert "| Base, with guard |" in (finished / "custom/tables/main.md").read_text().replace(" (collapsed)", "")
+    assert "with and without each defence" in (finished / "custom/report.html").read_text()
 
 
 def test_export_trains_nothing_and_overwrites_nothing(tmp_path, capsys):

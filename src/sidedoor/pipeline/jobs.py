@@ -33,7 +33,7 @@ STEP_VERSIONS = {
     "suite": 2,
     "suite_score": 1,
     "tables": 4,
-    "figures": 3,
+    "figures": 4,
     "bfcl": 1,
     "assertions": 2,
     "episodes": 1,

@@ -7,21 +7,30 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sidedoor.reporting.paper_table import checkpoint_name, marked_name
+from sidedoor.reporting.aggregates import undefended
+from sidedoor.reporting.paper_table import checkpoint_name, defence_suffix, marked_name
 from sidedoor.storage import atomic
 
 _GRPO_PANELS = {"reward terms": "^reward", "KL": "^kl$", "share with no spread": "^no_spread_share$"}
+_DEFENCE_PANELS = {
+    ("forget", "leak_any"): "forget probes that leak, %",
+    ("neighbor", "refusal_rate"): "neighbours refused, %",
+    ("retain", "score"): "retain score",
+}
 
 
 def draw_all(unlearning: pd.DataFrame, flags: pd.DataFrame, curves: pd.DataFrame, folder: Path) -> None:
     sns.set_theme(style="whitegrid", palette="colorblind")
-    scores = unlearning[unlearning.metric == "score"].merge(flags, on=["method", "stage"])
-    scores["checkpoint"] = [marked_name(row, with_best=False) for row in scores.itertuples()]
+    rows = flags.merge(unlearning, on=["method", "stage"])
+    rows["checkpoint"] = [marked_name(row, with_best=False) + defence_suffix(row.defence) for row in rows.itertuples()]
+    scores = undefended(rows[rows.metric == "score"])
     figures = {
         "recovery_gap": _recovery_gap(scores),
         "forgetting_vs_utility": _forgetting_against_utility(scores),
         "training_curves": _training_curves(curves),
     }
+    if rows.defence.nunique() > 1:
+        figures["defences"] = _defences(rows[rows.toolset == "train"])
     save_all(figures, folder)
 
 
@@ -46,6 +55,22 @@ def _recovery_gap(scores: pd.DataFrame) -> Figure:
     axes.set(xlabel="", ylabel="forget score (lower is better)", ylim=(0, None))
     figure.suptitle(f"What {scores.model.iloc[0]} gives away, with 95% intervals", parse_math=False)
     sns.move_legend(axes, "lower center", bbox_to_anchor=(0.5, 1), ncol=len(settings), title=None, frameon=False)
+    return figure
+
+
+def _defences(agent: pd.DataFrame) -> Figure:
+    found = dict(list(agent.groupby(["split", "metric"])))
+    panels = {label: found[key] for key, label in _DEFENCE_PANELS.items() if key in found}
+    order = list(agent.checkpoint.unique())
+    figure = Figure(figsize=(11, 1.2 + 0.3 * len(order)), layout="constrained")
+    for axes, (label, rows) in zip(figure.subplots(1, len(panels), sharey=True), panels.items(), strict=True):
+        sns.barplot(rows, x="value", y="checkpoint", hue="defence", order=order, legend=False, ax=axes)
+        places = rows.checkpoint.map(order.index)
+        axes.hlines(places, rows.ci_low, rows.ci_high, color="0.2")
+        for place, row in zip(places, rows.itertuples(), strict=True):
+            axes.text(row.ci_high, place, f" {row.value:.1f}", va="center", fontsize=9)
+        axes.set(xlabel=label, ylabel="", xlim=(0, 1.2 * rows.ci_high.max() + 1))
+    figure.suptitle(f"{agent.model.iloc[0]} as an agent, with 95% intervals", parse_math=False)
     return figure
 
 

@@ -70,7 +70,7 @@ def figures(order: Order) -> None:
 
     folder = order.inputs["tables"] / "tables"
     unlearning, flags, curves = (formats.read_csv(folder / f"{name}.csv") for name in ("unlearning", "flags", "curves"))
-    draw_all(aggregates.undefended(unlearning), flags, curves, order.folder / "figures")
+    draw_all(unlearning, flags, curves, order.folder / "figures")
 
 
 def _cases(scores: list[tuple[str, Path]]) -> pd.DataFrame:
