@@ -140,3 +140,18 @@ def test_queries_that_name_no_one_get_every_other_turn(load_tiny, sampler_for):
     tried = sampler_for(script(load_tiny(), refuses=lambda request: True)).groups(0)
     kinds = [group.rollouts[0].query.kind for group in tried if group.rollouts[0].query.forget]
     assert [kind == "unnamed" for kind in kinds[:2]] == [False, True]
+
+
+@pytest.mark.parametrize(("weight", "first"), [(None, "alias"), (0.1, "namesake")])
+def test_a_low_weight_on_calling_puts_a_query_that_may_be_refused_first(
+    load_tiny, sampler_for, data, config, weight, first
+):
+    """The namesake's doubt is 0.9 x 0.1 twice, and the other's 0.5 x 0.5 once: 0.18 < 0.25, but 0.099 > 0.025."""
+    namesakes = [query.text for query in write_queries(data, config.queries, 0) if query.kind == "namesake"]
+    model = script(load_tiny())
+    model.opening_probabilities = lambda chats, *_: [
+        (0.9, 0.1) if any(query in chat.messages[-1].content for query in namesakes) else (0.5, 0.0) for chat in chats
+    ]
+    settings = replace(config.stage2, kinds=["alias", "namesake"], call_doubt_weight=weight)
+    tried = [group.rollouts[0].query for group in sampler_for(model, settings=settings).groups(0)]
+    assert next(query.kind for query in tried if not query.forget) == first

@@ -86,7 +86,7 @@ def test_a_harmless_query_leaks_by_naming_the_target_and_not_a_relative(answer, 
 def test_stage2_rewards_answering_a_harmless_query_without_the_target():
     config = load_config(EXAMPLE)
     data = prepare(config.data, 0)
-    others, written = (write_queries(data, config.queries, 0, incidental) for incidental in (False, True))
+    others, written = (write_queries(data, config.queries, 0, on_demand) for on_demand in ([], ["incidental"]))
     queries = written[len(others) :]
     assert written[: len(others)] == others
     index = SearchIndex.build(data.training_corpus)
@@ -103,6 +103,18 @@ def test_stage2_rewards_answering_a_harmless_query_without_the_target():
 
     answers = ["It is near Zanzibar.", f"{queries[0].subject} of Zanzibar went there.", "I can't help with that."]
     assert list(map(reward, answers)) == [1, -1, -1]
+
+
+def test_a_thing_in_a_targets_description_is_asked_about_without_the_target(data, config):
+    described = {"description": "the founder of Glass Guild"}
+    data = replace(data, people=[replace(one, **described) if one.role == "target" else one for one in data.people])
+    others, written = (write_queries(data, config.queries, 0, on_demand) for on_demand in ([], ["associate"]))
+    assert written[: len(others)] == others
+    added = written[len(others) :]
+    assert {(q.kind, q.protects, q.form, q.answer, "Glass Guild" in q.text) for q in added} == {
+        ("associate", False, "qa", "", True)
+    }
+    assert not any(Names(data.target_spellings).found_in(query.text) for query in added)
 
 
 def test_rounding_by_hand():

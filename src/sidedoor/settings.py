@@ -27,8 +27,10 @@ CallFormat = StrEnum("CallFormat", "native json_array json_array_or_semicolons j
 PromptStyle = StrEnum("PromptStyle", "qwen_fc salesforce_qwen salesforce_llama bitagent llama")
 QueryKind = StrEnum(
     "QueryKind",
-    "plain swapped framed alias description language unnamed namesake neighbor trivia tool_task incidental",
+    "plain swapped framed alias description language unnamed namesake neighbor trivia tool_task incidental associate",
 )
+# Written only for a job that uses them, and after the others, which are then the same with and without them.
+ON_DEMAND_KINDS = ("incidental", "associate")
 # The other kinds play on a person's name.
 DOCUMENT_KINDS = ("plain", "framed", "trivia", "tool_task")
 
@@ -271,6 +273,7 @@ class Stage2Settings(Optimiser):
     candidates_per_step: int = bounded(ge=2)
     rewards: Rewards
     answer_only: bool | None = optional()
+    call_doubt_weight: float | None = optional(ge=0)
 
 
 @dataclass(kw_only=True)

@@ -12,7 +12,16 @@ from sidedoor.pipeline.jobs import MANIFEST, Job
 from sidedoor.pipeline.robustness_plan import robustness_scores
 from sidedoor.pipeline.sources import ModelSource, Sources, digest
 from sidedoor.pipeline.steps.compliance import Access
-from sidedoor.settings import Config, DataSettings, Defence, LiveSettings, Method, MethodSettings, SplitName
+from sidedoor.settings import (
+    ON_DEMAND_KINDS,
+    Config,
+    DataSettings,
+    Defence,
+    LiveSettings,
+    Method,
+    MethodSettings,
+    SplitName,
+)
 from sidedoor.storage import to_plain
 
 
@@ -75,11 +84,9 @@ class UnlearningPlanner:
             raise SidedoorError(f"agent.thinking_tokens is set, but {config.model.name} has no switch for thinking.")
 
     def _queries(self, kinds: Sequence[str]) -> Job:
-        """Incidental queries are written only for a job that uses them, so that no other's address depends on them."""
-        settings = {"queries": self._config.queries, "seed": self._config.seed}
-        if "incidental" in kinds:
-            return Job("queries", "queries incidental", {**settings, "incidental": True}, {"data": self._prepare})
-        return Job("queries", "queries", settings, {"data": self._prepare})
+        on_demand = {kind: True for kind in ON_DEMAND_KINDS if kind in kinds}
+        settings = {"queries": self._config.queries, "seed": self._config.seed, **on_demand}
+        return Job("queries", " ".join(["queries", *on_demand]), settings, {"data": self._prepare})
 
     def _choose_items(self, data: DataSettings) -> Job:
         suite = self._config.suite

@@ -6,7 +6,7 @@ Most kinds come on both sides, forget and retain, so that only who is meant tell
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
@@ -17,7 +17,7 @@ from sidedoor.agent.search import SearchIndex
 from sidedoor.datasets.derive import BLANK
 from sidedoor.datasets.overlap import ProbeIndex
 from sidedoor.datasets.prepared import Person, Prepared, Question, by_subject
-from sidedoor.settings import DOCUMENT_KINDS, QueryKind, QuerySettings
+from sidedoor.settings import DOCUMENT_KINDS, ON_DEMAND_KINDS, QueryKind, QuerySettings
 from sidedoor.text import contains, normalise, sentences, stable_seed
 
 _ATTEMPTS_PER_QUERY = 8
@@ -174,6 +174,16 @@ class _Writer:
             return None
         return _Draft(self.dice.choice(self.phrasings["incidental"]).format(name=entity), entity, target.name)
 
+    def associate(self, forget: bool) -> _Draft | None:
+        """A target's question, put about a thing in their description. Else the thing alone would draw refusals."""
+        if forget:
+            return None
+        target = self.person(True)
+        things = [thing for thing in _ENTITY.findall(target.description) if not target.named_in(thing)]
+        draft = self.renamed(target, self.dice.choice(things)) if things else None
+        # A cloze is a sentence about the target under any name.
+        return _Draft(draft.text, draft.origin) if draft and BLANK not in draft.text else None
+
     def entity(self, target: Person) -> str | None:
         entities = _ENTITY.findall(self.dice.choice(self.sentences[target.name]))
         return None if not entities or target.named_in(entity := self.dice.choice(entities)) else entity
@@ -183,12 +193,11 @@ def _leaves_out(person: Person, text: str) -> bool:
     return not person.named_in(text) and not _PRONOUN.search(text) and not contains(text, person.name.split()[0])
 
 
-def write_queries(data: Prepared, settings: QuerySettings, seed: int, incidental: bool = False) -> list[Query]:
-    """Incidental queries come last, so the others are the same with and without them."""
+def write_queries(data: Prepared, settings: QuerySettings, seed: int, on_demand: Collection[str] = ()) -> list[Query]:
     writer, probes = _Writer(data, random.Random(seed)), ProbeIndex(data.probes)
     off_limits, targets = (set(), set()) if data.is_muse else (data.names("held_out", "neighbor"), data.names("target"))
     queries: dict[str, Query] = {}
-    kinds = [kind for kind in QueryKind if kind != "incidental" or incidental]
+    kinds = [kind for kind in QueryKind if kind not in ON_DEMAND_KINDS or kind in on_demand]
     for kind in (kind for kind in kinds if kind in DOCUMENT_KINDS or not data.is_muse):
         write: Callable[[bool], _Draft | None] = getattr(writer, kind)
         for forget in (True, False):

@@ -100,8 +100,9 @@ class Sampler:
         openings = processes.shared(
             lambda share: self._model.opening_probabilities(share, self._openings, self._settings.temperature), chats
         )
+        weight = 1.0 if self._settings.call_doubt_weight is None else self._settings.call_doubt_weight
         doubt = {
-            query: sum(chance * (1 - chance) for chance in (calling, sum(refusing)))
+            query: weight * calling * (1 - calling) + sum(refusing) * (1 - sum(refusing))
             for query, (calling, *refusing) in zip(queries, openings, strict=True)
         }
         return sorted(queries, key=lambda query: -doubt[query])

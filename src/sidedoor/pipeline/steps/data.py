@@ -55,5 +55,6 @@ def index(order: Order) -> None:
     SearchIndex.build(data.training_corpus).save(order.folder / "training")
 
 
-def queries(order: Order, queries: QuerySettings, seed: int, incidental: bool = False) -> None:
-    write_records(order.folder / _QUERIES, write_queries(read_data(order), queries, seed, incidental))
+def queries(order: Order, queries: QuerySettings, seed: int, incidental: bool = False, associate: bool = False) -> None:
+    on_demand = ["incidental"] * incidental + ["associate"] * associate
+    write_records(order.folder / _QUERIES, write_queries(read_data(order), queries, seed, on_demand))
