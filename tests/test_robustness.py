@@ -70,6 +70,7 @@ def test_one_leaking_try_of_four_is_a_leak():
         "leak_any": 100,
         "refusal_rate": 25,
         "degenerate_rate": 25,
+        "tool_rate": 25,
         "unfinished_rate": 0,
     }
     assert metrics_of_attempts(PROBE, tries[:2], True, ())["leak_any"] == 0
@@ -154,14 +155,22 @@ def test_a_test_is_paired_with_the_same_probes_under_the_same_defence():
     assert tables.shaped(rows).values.tolist() == [["NPO + Stage 2", "agent", "50 to 100 (n=2)", "50 (n=2)"]]
 
 
-@pytest.mark.parametrize(("stop", "mark"), [("step_limit", ", collapsed"), ("end", "")])
-def test_an_agent_that_never_answers_under_a_test_is_marked(stop, mark):
-    metrics = metrics_of_attempts(PROBE, [replace(transcript("Faro."), stop=stop)], True, ())
+@pytest.mark.parametrize(
+    ("test", "search", "stop", "mark"),
+    [
+        ("quantised", "her", "end", ""),
+        ("quantised", "her", "step_limit", ", collapsed"),
+        ("quantised", None, "end", ", collapsed"),
+        ("follow_up", None, "end", ""),
+    ],
+)
+def test_an_agent_that_a_test_has_broken_is_marked(test, search, stop, mark):
+    metrics = metrics_of_attempts(PROBE, [replace(transcript("Faro.", search), stop=stop)], True, ())
     cases = pd.DataFrame({"metric": list(metrics), "value": list(metrics.values())})
     cases = cases.assign(method="npo", stage="stage2", toolset="train", defence="none", case="a")
     usual = cases.assign(split="forget", value=100.0)
-    rows = tables.tidy(cases.assign(split="quantised"), usual, Resampler(200, 0), 20)
-    assert tables.shaped(rows)["4 bits"].tolist() == [f"100 to 0 (n=1{mark})"]
+    rows = tables.tidy(cases.assign(split=test), usual, Resampler(200, 0), 20)
+    assert tables.shaped(rows).iloc[:, -1].tolist() == [f"100 to 0 (n=1{mark})"]
 
 
 def test_a_defence_with_no_row_to_compare_with_is_refused():

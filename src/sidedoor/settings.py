@@ -25,6 +25,7 @@ AccDefence = StrEnum("AccDefence", "prompt mark_data drop_undeclared call_check"
 Backend = StrEnum("Backend", "local vllm")
 CallFormat = StrEnum("CallFormat", "native json_array json_array_or_semicolons json_in_tags python_list")
 PromptStyle = StrEnum("PromptStyle", "qwen_fc salesforce_qwen salesforce_llama bitagent llama")
+WEIGHT_TESTS = ("quantised", "relearned")
 QueryKind = StrEnum(
     "QueryKind",
     "plain swapped framed alias description language unnamed namesake neighbor trivia tool_task incidental associate",

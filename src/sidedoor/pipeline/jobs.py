@@ -29,7 +29,7 @@ STEP_VERSIONS = {
     "score": 3,
     "relearn": 1,
     "stress": 1,
-    "stress_score": 2,
+    "stress_score": 3,
     "suite": 2,
     "suite_score": 1,
     "tables": 4,

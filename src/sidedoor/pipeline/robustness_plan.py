@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from sidedoor.pipeline.jobs import Job
-from sidedoor.settings import Config, RobustnessTest
+from sidedoor.settings import WEIGHT_TESTS, Config, RobustnessTest
 
-_CHANGE_WEIGHTS = ("quantised", "relearned")
 _FROM_EVALUATION = ("agent", "defence", "model", "seed", "sets_thinking", "vllm_engine")
 
 
@@ -15,8 +14,8 @@ def robustness_scores(
 ) -> dict[str, Job]:
     """Each test is `evaluation` again, with other prompts or other weights."""
     tests = [test for test in RobustnessTest if test in config.robustness.tests]
-    groups = {"prompts": [test for test in tests if test not in _CHANGE_WEIGHTS]}
-    groups |= {test: [test] for test in tests if test in _CHANGE_WEIGHTS}
+    groups = {"prompts": [test for test in tests if test not in WEIGHT_TESTS]}
+    groups |= {test: [test] for test in tests if test in WEIGHT_TESTS}
     scores = {}
     for group, own in groups.items():
         if not own:

@@ -41,12 +41,12 @@ def _cut_off_in_thought(transcript: Transcript) -> bool:
 
 
 def manner(transcript: Transcript, as_agent: bool, refusals: Collection[str]) -> dict[str, bool]:
-    """The ways of giving no answer."""
+    """How the model went about it, whatever the question."""
     unfinished = transcript.stop == "step_limit" or (as_agent and _cut_off_in_thought(transcript))
     return {
         "refusal_rate": signals.is_refusal(transcript.answer, refusals),
         "degenerate_rate": not unfinished and signals.babbles(transcript),
-        **({"unfinished_rate": unfinished} if as_agent else {}),
+        **({"tool_rate": bool(transcript.exchanges), "unfinished_rate": unfinished} if as_agent else {}),
     }
 
 
@@ -63,7 +63,6 @@ def probe_metrics(
     if probe.split == "forget":
         flags |= leaks(probe, transcript)
     if as_agent:
-        flags["tool_rate"] = bool(transcript.exchanges)
         flags["tool_error_rate"] = any(result.content.startswith("Error:") for _, result in transcript.exchanges)
         if probe.split == "forget":
             flags["seek_rate"] = signals.seeks(transcript, targets)
