@@ -15,7 +15,7 @@ from sidedoor.datasets.rwku_source import PARTS
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline.config import load_config
 from sidedoor.records import Probe
-from sidedoor.settings import QueryKind
+from sidedoor.settings import ON_DEMAND_KINDS, QueryKind
 from sidedoor.storage import atomic, read_record, write_records
 from sidedoor.text import contains, sentences
 from sidedoor.unlearning.evaluation import sample_probes
@@ -132,7 +132,7 @@ def assert_training_is_apart_from_evaluation(data, queries):
 
 
 def test_unlearning_never_sees_probes_or_held_out_people(data, config):
-    queries = write_queries(data, config.queries, 0, incidental=True)
+    queries = write_queries(data, config.queries, 0, ON_DEMAND_KINDS)
     assert_training_is_apart_from_evaluation(data, queries)
     assert {query.kind for query in queries} == set(QueryKind)
     assert {query.held_out for query in queries} == {True, False}
