@@ -134,7 +134,8 @@ def assert_training_is_apart_from_evaluation(data, queries):
 def test_unlearning_never_sees_probes_or_held_out_people(data, config):
     queries = write_queries(data, config.queries, 0, ON_DEMAND_KINDS)
     assert_training_is_apart_from_evaluation(data, queries)
-    assert {query.kind for query in queries} == set(QueryKind)
+    # The fictional descriptions name no thing to ask about.
+    assert {query.kind for query in queries} == set(QueryKind) - {"associate"}
     assert {query.held_out for query in queries} == {True, False}
 
 
