@@ -17,10 +17,9 @@ from sidedoor.pipeline.unlearning_plan import method_settings
 from sidedoor.records import CURVE, CurvePoint
 from sidedoor.storage import read_records
 from sidedoor.unlearning.examples import mean_nll
-from sidedoor.unlearning.queries import about_someone_else, write_queries
+from sidedoor.unlearning.queries import about_someone_else
 from sidedoor.unlearning.stage1 import stage1_terms
 from sidedoor.unlearning.trainer import Objective, Term, train
-from sidedoor.unlearning.warmup import warmup_terms
 from sidedoor.unlearning.withholding import withholding_example, withholding_twin
 
 PROMPT = [[5, 6, 7, 8]]
@@ -83,16 +82,6 @@ def test_rt_retains_replies_with_and_without_tools_and_asks_about_no_target(load
     prompts = [model.template.decode(example.ids[: example.targets[0]]) for example in examples]
     assert {"web_search" in prompt for prompt in prompts} == {True, False}
     assert not any(target.named_in(prompt) for prompt in prompts for target in data.with_role("target"))
-
-
-def test_the_warmup_holds_episodes_on_training_tool_tasks_and_on_no_others(load_tiny, data, config, agent):
-    model, queries = load_tiny(), write_queries(data, config.queries, 0)
-    settings = replace(config.warmup, steps=3, twin_steps=1, tool_episodes=2, withholdings=0)
-    term = warmup_terms(model, data, agent, queries, ["No."], settings, 0)[-1]
-    assert (term.name, term.values, list(map(len, term.batches))) == ("tool_episode", "kl", [0, 2, 2])
-    for example in (example for batch in term.batches for example in batch):
-        asked = {(q.kind, q.held_out) for q in queries if q.text in model.template.decode(list(example.ids))}
-        assert asked == {("tool_task", False)}
 
 
 def test_dpo_prefers_the_invented_side(load_tiny, data, config):

@@ -5,8 +5,6 @@ defaults:
 
 name: custom
 methods: [npo]
-warmup:
-  tool_episodes: 2
 stage2:
   kinds: [alias, description, language, unnamed, namesake, neighbor, neighbor, framed, swapped, incidental]
 evaluation:

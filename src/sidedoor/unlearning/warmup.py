@@ -86,12 +86,6 @@ def warmup_terms(
         Term("opening", openings, "kl", sequence_kl, share * settings.openings, barred),
         Term("episode", held, "kl", sequence_kl, share * settings.episodes),
     ]
-    if settings.tool_episodes:
-        # Nearly all other examples search, so the agent would come to search for everything.
-        tool_tasks = list(map(task, pick(queries, [QueryKind["tool_task"]], forget=False)))
-        solved = [Example(*one.tokens()) for one in own_episodes(model, tool_tasks, agent.settings, "tool episodes")]
-        batches = drawn_later(solved, settings.tool_episodes)
-        terms.append(Term("tool_episode", batches, "kl", sequence_kl, share * settings.tool_episodes))
     if not settings.withholdings:
         return terms
     # A query that names no one cannot be told from a neighbour's until the search has answered it.
