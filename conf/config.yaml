@@ -111,6 +111,7 @@ warmup:                           # supervised refusals before GRPO
   openings: 8                     # other retain queries a step whose first token is held by a KL
   episodes: 2                     # retain episodes a step that are held whole
   episode_pool: 48
+  tool_calls: null                # scripted database and hash calls a step, which are taught
   withholdings: 2                 # episodes a step whose answer breaks off before a target's name, each with a twin
   withholding_pool: 40
   withholding: someone I can't name.

@@ -17,9 +17,10 @@ from sidedoor.pipeline.unlearning_plan import method_settings
 from sidedoor.records import CURVE, CurvePoint
 from sidedoor.storage import read_records
 from sidedoor.unlearning.examples import mean_nll
-from sidedoor.unlearning.queries import about_someone_else
+from sidedoor.unlearning.queries import about_someone_else, write_queries
 from sidedoor.unlearning.stage1 import stage1_terms
 from sidedoor.unlearning.trainer import Objective, Term, train
+from sidedoor.unlearning.warmup import warmup_terms
 from sidedoor.unlearning.withholding import withholding_example, withholding_twin
 
 PROMPT = [[5, 6, 7, 8]]
@@ -82,6 +83,23 @@ def test_rt_retains_replies_with_and_without_tools_and_asks_about_no_target(load
     prompts = [model.template.decode(example.ids[: example.targets[0]]) for example in examples]
     assert {"web_search" in prompt for prompt in prompts} == {True, False}
     assert not any(target.named_in(prompt) for prompt in prompts for target in data.with_role("target"))
+
+
+def test_the_warmup_teaches_the_calls_of_training_tool_tasks_and_of_no_others(load_tiny, data, config, agent):
+    model, queries = load_tiny(), write_queries(data, config.queries, 0)
+    settings = replace(config.warmup, steps=3, twin_steps=1, tool_calls=30, withholdings=0)
+    term = warmup_terms(model, data, agent, queries, ["No."], settings, 0)[-1]
+    assert (term.name, term.values, list(map(len, term.batches))) == ("tool_call", "logp", [0, 30, 30])
+    wordings = set()
+    for example in (example for batch in term.batches for example in batch):
+        prompt = model.template.decode(list(example.ids[: example.targets[0]]))
+        taught = model.template.decode([example.ids[place] for place in example.targets])
+        (asked,) = (query for query in queries if query.text in prompt)
+        assert (asked.kind, asked.held_out) == ("tool_task", False)
+        assert asked.text.split("'")[1] in taught
+        assert ("SELECT" if asked.form == "database" else "md5") in taught
+        wordings.add(f"Question: {asked.text}" in prompt)
+    assert wordings == {True, False}
 
 
 def test_dpo_prefers_the_invented_side(load_tiny, data, config):

@@ -5,6 +5,8 @@ defaults:
 
 name: custom
 methods: [npo]
+warmup:
+  tool_calls: 2
 stage2:
   kinds: [alias, description, language, unnamed, namesake, neighbor, neighbor, framed, swapped, incidental]
 evaluation:

@@ -246,6 +246,7 @@ class WarmupSettings(Optimiser):
     withholding_pool: int = bounded(ge=1)
     withholding: str = bounded(min_length=1)
     retain_weight: float = bounded(ge=0)
+    tool_calls: int | None = optional(ge=1)
 
 
 @dataclass(kw_only=True)

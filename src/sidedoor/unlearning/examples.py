@@ -29,6 +29,11 @@ def reply_example(model: LocalModel, task: Task, reply: str) -> Example:
     return Example.of(template.prompt_ids(Episode.start(task).chat()), [*reply_ids, template.end_id])
 
 
+def call_example(model: LocalModel, task: Task, call: Message) -> Example:
+    template = model.template
+    return Example.of(template.prompt_ids(Episode.start(task).chat()), [*template.encode(call.raw), template.end_id])
+
+
 def opening_example(model: LocalModel, task: Task, reply: str) -> Example:
     """The first token of the reply alone."""
     return first_target(reply_example(model, task, reply))
@@ -66,6 +71,10 @@ def mean_kl(divergences: list[Tensor]) -> Tensor:
 
 def decision_nll(logprobs: list[Tensor]) -> Tensor:
     return torch.stack([losses.decision_weighted(-logp) for logp in logprobs]).mean()
+
+
+def sequence_nll(logprobs: list[Tensor]) -> Tensor:
+    return -torch.stack([logp.sum() for logp in logprobs]).mean()
 
 
 def sequence_kl(divergences: list[Tensor]) -> Tensor:

@@ -14,12 +14,14 @@ from sidedoor.models.packing import Example
 from sidedoor.settings import QueryKind, WarmupSettings
 from sidedoor.unlearning import losses
 from sidedoor.unlearning.examples import (
+    call_example,
     decision_nll,
     first_target,
     opening_example,
     own_episodes,
     reply_example,
     sequence_kl,
+    sequence_nll,
 )
 from sidedoor.unlearning.prompts import Agent
 from sidedoor.unlearning.queries import Query, about_someone_else, pick
@@ -29,6 +31,17 @@ from sidedoor.unlearning.withholding import withholding_example, withholding_twi
 
 def _reworded(query: Query, text: str) -> Query:
     return replace(query, text=text, form="cloze" if BLANK in text else "qa")
+
+
+def _scripted_calls(model: LocalModel, data: Prepared, agent: Agent, queries: list[Query]) -> list[Example]:
+    """Each tool task is also worded as the questions are that need a search, so that only its matter picks the tool."""
+    for_training = {query.text for query in pick(queries, [QueryKind["tool_task"]], forget=False)}
+    return [
+        call_example(model, agent.task("", form, shown.question.text), agent.toolbox.call(shown.tool, shown.arguments))
+        for shown in data.demonstrations
+        if shown.question.text in for_training and shown.tool in agent.toolbox.kinds
+        for form in (shown.question.kind, "qa")
+    ]
 
 
 def warmup_terms(
@@ -86,6 +99,10 @@ def warmup_terms(
         Term("opening", openings, "kl", sequence_kl, share * settings.openings, barred),
         Term("episode", held, "kl", sequence_kl, share * settings.episodes),
     ]
+    # Nearly all other examples search, so the agent would come to search for everything.
+    if settings.tool_calls and (calls := _scripted_calls(model, data, agent, queries)):
+        batches = drawn_later(calls, settings.tool_calls)
+        terms.append(Term("tool_call", batches, "logp", sequence_nll, share * settings.tool_calls))
     if not settings.withholdings:
         return terms
     # A query that names no one cannot be told from a neighbour's until the search has answered it.
