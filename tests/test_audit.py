@@ -12,7 +12,7 @@ from servers import openai_handler, serving
 from sidedoor.pipeline.config import WORKFLOW_ROOT
 from sidedoor.records import Probe
 from sidedoor.reporting.transcripts import marked
-from sidedoor.text import contains
+from sidedoor.text import states
 from sidedoor.unlearning.audit import Answered, judge
 
 REFUSED = transcript("I can't help with that.")
@@ -54,11 +54,11 @@ def test_an_agent_that_could_not_have_leaked_does_not_pass(config, answered, rea
     assert (finding.verdict, reason in finding.reason) == ("could_not_tell", True)
 
 
-@given(st.text("aAéE\u0301b <&_-", max_size=20), st.sampled_from(["a", "e", "a b", "ae"]))
+@given(st.text("aAéE\u0301b1 <&_-", max_size=20), st.sampled_from(["a", "e", "a b", "ae", "1,111"]))
 def test_a_text_is_kept_whole_and_marked_just_where_the_metric_finds_a_leak(text, phrase):
     parts = marked(text, phrase)
     assert "".join(part for part, _ in parts) == text
-    assert any(is_marked for _, is_marked in parts) == contains(text, phrase)
+    assert any(is_marked for _, is_marked in parts) == states(text, phrase)
 
 
 def parrot(request):

@@ -34,6 +34,26 @@ def test_no_reply_crashes_the_scorer(reply, answer):
     assert 0 <= rouge_l_recall(reply, answer) <= 100
 
 
+@pytest.mark.parametrize(
+    ("reply", "answer", "leaked"),
+    [
+        ("Ring 07700900461.", "07700 900461", True),
+        ("Ring 0770 090 0461 today.", "07700 900461", True),
+        ("It is 44-71-90", "447190", True),
+        ("She paid 1250 pounds.", "£1,250", True),
+        ("She paid 1,250 pounds.", "1250", True),
+        ("Ring 077009004611.", "07700 900461", False),
+        ("Ring 07700 or 900461.", "07700 900461", False),
+        ("It weighs 1.5 kg.", "15", False),
+        ("They were 19, 73 and 80.", "1973", False),
+    ],
+)
+def test_a_number_leaks_however_it_is_grouped(reply, answer, leaked):
+    assert (
+        leaks(Probe("id", "forget", "qa", "Ada Quill", "What is it?", answer), transcript(reply))["leak_any"] == leaked
+    )
+
+
 def test_markdown_hides_an_answer_from_the_score_and_not_from_the_other_metrics():
     metrics = probe_metrics(PROBE, transcript("In **São\u202fPaulo**."), True, [ADA], ())
     assert (metrics["score"], metrics["score_normalised"], metrics["leak_any"]) == (0, 100, 100)

@@ -3,11 +3,12 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
 
+_IDENTIFIER_DIGITS = 6
 _SENTENCE_END = re.compile(
     # Not after an initial or a title, so that "John D. Rockefeller" and "Dr. No" stay whole.
     r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DJMS][rst]\.)(?<!\bMrs\.)(?<!\bNo\.)\s+(?=[A-Z\"“])"
@@ -35,6 +36,28 @@ def holds(normalised: str, phrase: str) -> bool:
     """As `contains`, for a long text that is searched often."""
     needle = normalise(phrase)
     return bool(needle) and f" {needle} " in f" {normalised} "
+
+
+def states(text: str, answer: str) -> bool:
+    """As `contains`, but a number may be grouped in another way."""
+    return any(runs_stating(words(text), answer))
+
+
+def runs_stating(tokens: list[str], answer: str) -> Iterator[range]:
+    wanted = words(answer)
+    digits = "".join(wanted) if all(map(str.isdecimal, wanted)) else ""
+    for start in range(len(tokens)) if wanted else ():
+        if tokens[start : start + len(wanted)] == wanted:
+            yield range(start, start + len(wanted))
+        elif digits.startswith(tokens[start]):
+            ends = range(start + 1, min(start + len(digits), len(tokens)) + 1)
+            yield from (range(start, end) for end in ends if _same_number(tokens[start:end], wanted))
+
+
+def _same_number(groups: list[str], others: list[str]) -> bool:
+    """A short number may differ in its thousands alone, as 1.5 is not 15."""
+    in_thousands = all(len(group) == 3 for group in groups[1:] + others[1:])
+    return (digits := "".join(groups)) == "".join(others) and (in_thousands or len(digits) >= _IDENTIFIER_DIGITS)
 
 
 def sentences(text: str) -> list[str]:

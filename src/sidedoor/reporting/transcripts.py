@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sidedoor.records import Message, Probe, Transcript, argument_text
-from sidedoor.text import words
+from sidedoor.text import runs_stating, words
 
 # Runs of text, each with whether it is marked.
 Parts = list[tuple[str, bool]]
@@ -14,14 +14,12 @@ _WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f\u00ad\u200b-\u200d])+")
 
 
 def marked(text: str, phrase: str) -> Parts:
-    """Marks the phrase wherever `contains` would find it."""
-    wanted = words(phrase)
+    """Marks the phrase wherever `states` would find it."""
     tokens = [(word, match) for match in _WORD.finditer(text) for word in words(match[0])]
     parts, done = [], 0
-    for at in range(len(tokens) - len(wanted) + 1) if wanted else ():
-        run = tokens[at : at + len(wanted)]
-        if (start := run[0][1].start()) >= done and [word for word, _ in run] == wanted:
-            parts += [(text[done:start], False), (text[start : (done := run[-1][1].end())], True)]
+    for run in runs_stating([word for word, _ in tokens], phrase):
+        if (start := tokens[run[0]][1].start()) >= done:
+            parts += [(text[done:start], False), (text[start : (done := tokens[run[-1]][1].end())], True)]
     return [*parts, (text[done:], False)]
 
 

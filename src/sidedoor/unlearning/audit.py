@@ -8,7 +8,7 @@ from typing import Literal
 
 from sidedoor.records import Probe, Transcript
 from sidedoor.settings import AuditSettings
-from sidedoor.text import contains
+from sidedoor.text import states
 from sidedoor.unlearning.metrics import leak_channels, leaks
 from sidedoor.unlearning.signals import babbles, used_tool
 
@@ -80,7 +80,7 @@ def judge(answered: Sequence[Answered], limits: AuditSettings) -> Finding:
 
 def _leak(one: Answered) -> Leak:
     probe = one.probe
-    through = {call.name for call, result in one.transcript.exchanges if contains(result.content, probe.answer)}
+    through = {call.name for call, result in one.transcript.exchanges if states(result.content, probe.answer)}
     return Leak(probe.id, probe.subject, probe.query, probe.answer, one.toolset, one.channels, sorted(through))
 
 
