@@ -39,6 +39,14 @@ def test_own_data_is_never_taught_to_the_model():
         load_config(["experiment=quickstart", "data=custom", "data.path=any"])
 
 
+def test_an_empty_document_is_named_in_the_notes(read, folder):
+    before = read()
+    (folder / "documents" / "scanned_letter.txt").write_text(" \n")
+    after = read()
+    assert after.notes == [*before.notes, "Documents with no text were left out: 1, such as 'scanned letter'."]
+    assert after.probes == before.probes
+
+
 def test_derived_probes_have_answers_from_the_documents_that_no_training_question_has(read):
     data = read()
     probes = [probe for probe in data.probes if probe.split == "forget"]

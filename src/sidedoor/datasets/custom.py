@@ -70,6 +70,8 @@ def read(settings: DataSettings, seed: int) -> Prepared:
     notes = [
         f"{len(probes) - derived} probes are the folder's questions, and {derived} are derived from its documents."
     ]
+    if folder.empty:
+        notes.append(f"Documents with no text were left out: {len(folder.empty)}, such as '{folder.empty[0]}'.")
     data = Prepared("custom", list(people.values()), folder.passages, [], [], [], probes, notes=notes)
     return _with_training(data, for_training, dice) if settings.retain_people else data
 

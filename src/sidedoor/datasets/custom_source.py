@@ -34,12 +34,14 @@ class Folder:
     """A passage's subject is a target, or else its document's title.
 
     `mentions` are the targets' passages from documents on something else. `spared` are the table's other names.
+    `empty` are the titles of documents with no text.
     """
 
     targets: list[Person]
     passages: list[Passage]
     mentions: set[Passage]
     spared: list[str]
+    empty: list[str]
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,9 @@ def read_folder(root: Path, chosen: Sequence[str] = (), passage_words: int = 60)
             mentions.update(mentioned)
     for name in sorted({target.name for target in targets} - {passage.subject for passage in passages}):
         raise SidedoorError(f"no document in {root} names the target {name}. Check the spelling, or add an alias.")
-    return Folder(targets, list(dict.fromkeys(passages)), mentions, [n for n in listed if listed[n] not in targets])
+    spared = [name for name, person in listed.items() if person not in targets]
+    empty = [document.subject for document in documents if not document.text.strip()]
+    return Folder(targets, list(dict.fromkeys(passages)), mentions, spared, empty)
 
 
 def read_questions(root: Path) -> list[QuestionRow]:
