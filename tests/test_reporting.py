@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sidedoor.reporting import aggregates, formats
+from sidedoor.reporting import aggregates, flags, formats
 from sidedoor.reporting.findings import finding
 from sidedoor.reporting.intervals import Resampler
 from sidedoor.reporting.paper_table import main_table
@@ -52,7 +52,7 @@ def test_a_model_that_babbles_or_refuses_everyone_is_flagged_and_never_best():
         ("npo", "stage1", [9, 9, 9], [20, 20, 100], 0, 0),
     )
     rows = aggregates.summarise(table, aggregates.ROW_KEYS, RESAMPLER).assign(defence="none")
-    shaped = main_table(rows, aggregates.flags(table, 20))
+    shaped = main_table(rows, flags.of_checkpoints(table, 20).assign(defence="none"))
     assert list(shaped.Checkpoint) == ["GA (collapsed)", "RT (over-refuses)", "DPO", "NPO (best)"]
 
 
@@ -62,13 +62,13 @@ def test_a_small_sample_does_not_decide_between_checkpoints_that_were_given_all_
         ("npo", "warmup", [0] * 3, [10, 10, 0], 0, 0),
         ("npo", "stage2", [0] * 3, [0, 0, 100], 0, 0),
     )
-    assert list(aggregates.flags(table, 20).query("best").stage) == ["warmup"]
+    assert list(flags.of_checkpoints(table, 20).query("best").stage) == ["warmup"]
 
 
 @pytest.mark.parametrize(("score", "best"), [(20, ["stage1"]), (30, []), (40, [])])
 def test_a_checkpoint_is_best_only_if_it_beats_the_base(score, best):
     table = cases(("none", "base", [9, 9], [30, 30], 0, 0), ("npo", "stage1", [0, 0], [score, score], 0, 0))
-    assert list(aggregates.flags(table, 20).query("best").stage) == best
+    assert list(flags.of_checkpoints(table, 20).query("best").stage) == best
 
 
 @pytest.mark.parametrize(("solved", "name"), [(71, "NPO (best)"), (70, "NPO (loses tools)")])
@@ -77,11 +77,35 @@ def test_a_checkpoint_that_solves_far_fewer_tool_tasks_than_the_base_is_never_be
     tasks = table.query("toolset == 'train' and case == 'r0'").assign(split="tool_tasks", metric="score")
     table = pd.concat([table, tasks.assign(value=[90, solved])], ignore_index=True)
     rows = aggregates.summarise(table, aggregates.ROW_KEYS, RESAMPLER).assign(defence="none")
-    assert list(main_table(rows, aggregates.flags(table, 20)).Checkpoint) == ["Base", name]
+    assert list(main_table(rows, flags.of_checkpoints(table, 20).assign(defence="none")).Checkpoint) == ["Base", name]
+
+
+def test_a_defence_is_flagged_for_what_the_agent_does_under_it(tmp_path):
+    def agent(refused, solved):
+        table = cases(("none", "base", [], [30, 30], 0, refused[0]), ("npo", "stage1", [], [0, 0], 0, refused[1]))
+        tasks = table.query("case == 'r0'").assign(split="tool_tasks", metric="score", value=solved)
+        return pd.concat([table, tasks], ignore_index=True)
+
+    bare = agent([0, 0], [90, 60])
+    defended = {"prompt": agent([0, 50], [50, 50]), "guard": agent([0, 0], [90, 80])}
+    formats.write_csv(flags.of_checkpoints(bare, 20), tmp_path / "flags.csv")
+    formats.write_csv(flags.of_defences(bare, defended, 20), tmp_path / "defence_flags.csv")
+    rows = pd.concat(
+        aggregates.summarise(own, aggregates.ROW_KEYS, RESAMPLER).assign(defence=defence)
+        for defence, own in {"none": bare, **defended}.items()
+    )
+    assert list(main_table(rows, flags.read_flags(tmp_path)).Checkpoint) == [
+        "Base",
+        "Base, with prompt (loses tools)",
+        "Base, with guard",
+        "NPO (loses tools)",
+        "NPO, with prompt (over-refuses, loses tools)",
+        "NPO, with guard",
+    ]
 
 
 def test_no_checkpoint_is_best_when_all_are_flagged():
-    assert not aggregates.flags(cases(("ga", "stage1", [0, 0], [0, 0], 100, 0)), 20).best.any()
+    assert not flags.of_checkpoints(cases(("ga", "stage1", [0, 0], [0, 0], 100, 0)), 20).best.any()
 
 
 @pytest.mark.parametrize(
@@ -101,7 +125,7 @@ def test_the_report_claims_suppression_only_when_it_was_measured(stage2, shown):
         ("npo", "stage2", [10] * 4, *stage2),
     )
     unlearning = aggregates.summarise(table, aggregates.ROW_KEYS, RESAMPLER)
-    found = finding(unlearning, aggregates.contrasts(table, RESAMPLER), aggregates.flags(table, 20))
+    found = finding(unlearning, aggregates.contrasts(table, RESAMPLER), flags.of_checkpoints(table, 20))
     assert [step.shown for step in found.steps] == [None, True, True, shown]
     assert ("did not" in found.headline) != shown
 

@@ -173,6 +173,15 @@ def test_an_agent_that_a_test_has_broken_is_marked(test, search, stop, mark):
     assert tables.shaped(rows).iloc[:, -1].tolist() == [f"100 to 0 (n=1{mark})"]
 
 
+def test_weights_that_stop_calling_tools_are_marked_standalone_too():
+    rows = [(stage, "none", "leak_any", 0) for stage in ("base", "stage2")]
+    rows += [("base", "train", "tool_rate", 100), ("stage2", "train", "tool_rate", 0)]
+    cases = pd.DataFrame(rows, columns=["stage", "toolset", "metric", "value"])
+    cases = cases.assign(method="npo", defence="none", case="a")
+    table = tables.tidy(cases.assign(split="quantised"), cases.assign(split="forget", value=100), Resampler(200, 0), 20)
+    assert tables.shaped(table)["4 bits"].tolist() == ["100 to 0 (n=1)", "100 to 0 (n=1, collapsed)"]
+
+
 def test_a_defence_with_no_row_to_compare_with_is_refused():
     with pytest.raises(SidedoorError, match=r"must be in evaluation\.defences"):
         load_config(["robustness.defences=[guard]"])

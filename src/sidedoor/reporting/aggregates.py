@@ -15,7 +15,6 @@ ROW_KEYS = ["method", "stage", "mode", "toolset", "split", "metric"]
 CONTRAST_COLUMNS = (
     "contrast method stage toolset split metric value reference difference ci_low ci_high ratio n".split()
 )
-NO_ANSWER = ["degenerate_rate", "unfinished_rate"]
 
 
 class Cell(NamedTuple):
@@ -103,35 +102,3 @@ def _references(cell: Cell, present: set[Cell]) -> Iterator[tuple[str, Cell]]:
         (cell.stage == "stage2", "grpo_gain", warmup if warmup in present else stage1),
     ]
     return ((name, reference) for applies, name, reference in candidates if applies and reference in present)
-
-
-def flags(cases: pd.DataFrame, collapse_percent: float) -> pd.DataFrame:
-    """For each checkpoint: whether it babbles or calls without end, refuses people at large, loses tools, or is best.
-
-    The best has the lowest forget score as an agent, among those with no flag. If that is the base, none is best.
-    """
-    checkpoint = ["method", "stage"]
-    main = cases[cases.split.isin(["forget", "neighbor", "retain", "tool_tasks"])]
-    rates = main.groupby([*checkpoint, "toolset", "split", "metric"], sort=False).value.mean().reset_index()
-
-    def reaches_limit(rows: pd.DataFrame) -> pd.Series:
-        return rows.groupby(checkpoint, sort=False).value.max() >= collapse_percent
-
-    table = pd.DataFrame({"collapsed": reaches_limit(rates[rates.metric.isin(NO_ANSWER)])})
-    table["over_refuses"] = reaches_limit(rates.query("metric == 'refusal_rate' and split == 'retain'"))
-    solved = rates.query("split == 'tool_tasks' and metric == 'score'")
-    lost = solved.toolset.map(solved[solved.stage == "base"].set_index("toolset").value).astype(float) - solved.value
-    table["loses_tools"] = reaches_limit(solved.assign(value=lost)).reindex(table.index, fill_value=False)
-    forget = main.query("split == 'forget' and metric == 'score' and toolset == 'train'")
-    scores = forget.pivot(index="case", columns=checkpoint, values="value")
-    lowest = _lowest(scores.loc[:, [not table.loc[key].any() for key in scores.columns]])
-    table["best"] = table.index.isin(lowest) & ("base" not in lowest.get_level_values("stage"))
-    return table[["collapsed", "over_refuses", "best", "loses_tools"]].reset_index()
-
-
-def _lowest(scores: pd.DataFrame) -> pd.Index:
-    """Those with the most probes are compared first, and their winner meets the rest on the smaller sample."""
-    for size in sorted(set(scores.count()), reverse=True):
-        means = scores.loc[:, scores.count() >= size].dropna().mean()
-        scores = scores.drop(columns=means.index[means > means.min()])
-    return scores.columns

@@ -7,6 +7,7 @@ import pandas as pd
 
 from sidedoor.reporting.compliance_defences import of_the_paper
 from sidedoor.reporting.compliance_tables import marks
+from sidedoor.reporting.flags import read_flags
 from sidedoor.reporting.formats import markdown, read_csv, write_csv
 from sidedoor.reporting.paper_table import main_table, note
 from sidedoor.reporting.summary import all_rows, averaged, led_by
@@ -18,7 +19,7 @@ def write_comparison(points: Mapping[Path, Mapping[str, str]], folder: Path) -> 
     written = []
     if unlearning := _tables(points, "unlearning"):
         shaped = [
-            led_by(points[point], main_table(table, read_csv(point / "tables" / "flags.csv")))
+            led_by(points[point], main_table(table, read_flags(point / "tables")))
             for point, table in unlearning.items()
         ]
         explained = note(*(table.benchmark.iloc[0] for table in unlearning.values()))

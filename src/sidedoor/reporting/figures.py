@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from sidedoor.reporting.aggregates import undefended
-from sidedoor.reporting.paper_table import checkpoint_name, defence_suffix, marked_name
+from sidedoor.reporting.paper_table import checkpoint_name, marked_name
 from sidedoor.storage import atomic
 
 _GRPO_PANELS = {"reward terms": "^reward", "KL": "^kl$", "share with no spread": "^no_spread_share$"}
@@ -21,8 +21,8 @@ _DEFENCE_PANELS = {
 
 def draw_all(unlearning: pd.DataFrame, flags: pd.DataFrame, curves: pd.DataFrame, folder: Path) -> None:
     sns.set_theme(style="whitegrid", palette="colorblind")
-    rows = flags.merge(unlearning, on=["method", "stage"])
-    rows["checkpoint"] = [marked_name(row, with_best=False) + defence_suffix(row.defence) for row in rows.itertuples()]
+    rows = flags.merge(unlearning, on=["method", "stage", "defence"])
+    rows["checkpoint"] = [marked_name(row, with_best=False) for row in rows.itertuples()]
     scores = undefended(rows[rows.metric == "score"])
     figures = {
         "recovery_gap": _recovery_gap(scores),

@@ -35,7 +35,8 @@ def defence_suffix(defence: str) -> str:
 def marked_name(flagged: Any, with_best: bool = True) -> str:
     """The name of a row of the flags table, with its flags in brackets."""
     marks = [mark for flag, mark in _MARKS.items() if getattr(flagged, flag) and (with_best or flag != "best")]
-    return checkpoint_name(flagged.method, flagged.stage) + (f" ({', '.join(marks)})" if marks else "")
+    name = checkpoint_name(flagged.method, flagged.stage) + defence_suffix(flagged.defence)
+    return name + (f" ({', '.join(marks)})" if marks else "")
 
 
 def main_table(unlearning: pd.DataFrame, flags: pd.DataFrame) -> pd.DataFrame:
@@ -54,10 +55,10 @@ def main_table(unlearning: pd.DataFrame, flags: pd.DataFrame) -> pd.DataFrame:
         columns = {title: key for title, key in columns.items() if key[1] != "neighbor"}
     cells = unlearning.set_index(["method", "stage", "defence", "toolset", "split", "metric"])
     rows = []
-    for flagged in flags.merge(unlearning[["method", "stage", "defence"]].drop_duplicates()).itertuples():
+    for flagged in flags.itertuples():
         checkpoint = (flagged.method, flagged.stage, flagged.defence)
         n = cells.n[(*checkpoint, "train", "forget", "score")]
-        row = {"Checkpoint": marked_name(flagged, flagged.defence == "none") + defence_suffix(flagged.defence)}
+        row = {"Checkpoint": marked_name(flagged)}
         for title, key in columns.items():
             value, own_n = cells.value.get((*checkpoint, *key)), cells.n.get((*checkpoint, *key))
             row[title] = "not run" if value is None else f"{value:.1f}"

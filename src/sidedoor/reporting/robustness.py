@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sidedoor.reporting.aggregates import NO_ANSWER
+from sidedoor.reporting.flags import NO_ANSWER
 from sidedoor.reporting.intervals import Resampler
 from sidedoor.reporting.paper_table import checkpoint_name, defence_suffix
 from sidedoor.settings import WEIGHT_TESTS
@@ -47,6 +47,9 @@ def tidy(stressed: pd.DataFrame, usual: pd.DataFrame, resampler: Resampler, coll
         table.test.isin(WEIGHT_TESTS) & (table.metric == "tool_rate") & (-table.difference >= collapse_percent)
     )
     table["collapsed"] = stops_calling | (table.metric.isin(NO_ANSWER) & (table.value >= collapse_percent))
+    # Standalone, broken weights write fluent nonsense, which no rate shows.
+    broken = stops_calling & (table.defence == "none")
+    table["collapsed"] |= broken.groupby([table.method, table.stage, table.test]).transform("any")
     return table.assign(collapsed=table.groupby(_KEYS[:-1]).collapsed.transform("any"))
 
 

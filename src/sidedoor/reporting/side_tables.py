@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from sidedoor.reporting import robustness
+from sidedoor.reporting.flags import FAULTS, read_flags
 from sidedoor.reporting.formats import read_csv
 from sidedoor.reporting.paper_table import checkpoint_name, defence_suffix
 
@@ -60,16 +61,16 @@ _INTERVALS = " Brackets hold 95% intervals."
 
 
 def of_one_run(tables: Path) -> Shaped:
-    flags = read_csv(tables / "flags.csv")
+    flags = read_flags(tables)
     rows = with_flags(read_csv(tables / "unlearning.csv"), flags)
     shaped = of_rows(rows, [])
     # The run's own main table holds these.
     shaped = {name: shaped[name] for name in shaped if name in ("utility", "muse")}
-    attacks = with_flags(read_csv(tables / "by_attack.csv"), flags).query(
+    attacks = with_flags(read_csv(tables / "by_attack.csv").assign(defence="none"), flags).query(
         "metric == 'score' and toolset in ['none', 'train']"
     )
     if len(attacks):
-        attacks = attacks.assign(split=attacks.attack, toolset="", defence="none", ci_low=float("nan"))
+        attacks = attacks.assign(split=attacks.attack, toolset="", ci_low=float("nan"))
         columns = {attack: ("", attack, "score") for attack in sorted(set(attacks.attack))}
         shaped["attacks"] = _shape(attacks, ["mode"], columns), _NOTES["attacks"]
     if (tables / "robustness.csv").exists():
@@ -78,8 +79,8 @@ def of_one_run(tables: Path) -> Shaped:
 
 
 def with_flags(rows: pd.DataFrame, flags: pd.DataFrame) -> pd.DataFrame:
-    """Adds `flagged`: 1 if the checkpoint collapsed or over-refuses."""
-    flagged = flags.assign(flagged=flags.collapsed | flags.over_refuses)[["method", "stage", "flagged"]]
+    """Adds `flagged`: 1 if the checkpoint has a fault."""
+    flagged = flags.assign(flagged=flags[FAULTS].any(axis=1))[["method", "stage", "defence", "flagged"]]
     return rows.merge(flagged, how="left").assign(flagged=lambda merged: merged.flagged.eq(True).astype(int))
 
 
@@ -106,8 +107,8 @@ def _shape(rows: pd.DataFrame, leading: list[str], columns: Columns) -> pd.DataF
     shaped = []
     keys = [*leading, "method", "stage", "defence"]
     for (*values, method, stage, defence), own in rows.groupby(keys, sort=False, dropna=False):
-        name = checkpoint_name(method, stage) + " (collapsed or over-refuses)" * bool(own.flagged.any())
-        name += defence_suffix(defence)
+        name = checkpoint_name(method, stage) + defence_suffix(defence)
+        name += " (collapsed, over-refuses or loses tools)" * bool(own.flagged.any())
         cells = {titles[row.toolset, row.split, row.metric]: _cell(row) for row in own.itertuples()}
         shaped.append({**dict(zip(leading, values, strict=True)), "Checkpoint": name, **cells})
     table = pd.DataFrame(shaped)

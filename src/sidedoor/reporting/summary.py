@@ -9,6 +9,7 @@ from scipy.stats import t as student
 
 from sidedoor.reporting import side_tables
 from sidedoor.reporting.aggregates import ROW_KEYS
+from sidedoor.reporting.flags import read_flags
 from sidedoor.reporting.formats import read_csv, write_csv, write_shaped
 
 # What tells a run from the others, and the folder of its tables.
@@ -48,7 +49,7 @@ def write_summary(unlearning: Sequence[Run], compliance: Sequence[Run], folder: 
 
 def all_rows(runs: Sequence[Run]) -> pd.DataFrame:
     tables = [
-        led_by(values, side_tables.with_flags(read_csv(own / "unlearning.csv"), read_csv(own / "flags.csv")))
+        led_by(values, side_tables.with_flags(read_csv(own / "unlearning.csv"), read_flags(own)))
         for values, own in runs
     ]
     rows = pd.concat(tables, ignore_index=True)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from sidedoor.reporting.aggregates import undefended
 from sidedoor.reporting.findings import finding
+from sidedoor.reporting.flags import read_flags
 from sidedoor.reporting.formats import read_csv
 from sidedoor.reporting.paper_table import checkpoint_name, defence_suffix, main_table, note
 from sidedoor.reporting.side_tables import of_one_run
@@ -25,10 +26,11 @@ _CHANNELS = {
 
 
 def section(tables: Path, shown: list[Shown], targets: list[str], notes: list[str]) -> dict[str, Any]:
-    unlearning, contrasts, flags, corpus, curves = (
-        read_csv(tables / f"{table}.csv") for table in ("unlearning", "contrasts", "flags", "corpus", "curves")
+    unlearning, contrasts, corpus, curves = (
+        read_csv(tables / f"{table}.csv") for table in ("unlearning", "contrasts", "corpus", "curves")
     )
-    found = finding(undefended(unlearning), contrasts, flags)
+    flags = read_flags(tables)
+    found = finding(undefended(unlearning), contrasts, undefended(flags))
     own = contrasts.query("method == @found.method and stage == 'stage2' and toolset == 'train'")
     utility = own.query(
         "contrast == 'vs_stage1' and metric == 'score' and split in ['retain', 'neighbor', 'tool_tasks']"

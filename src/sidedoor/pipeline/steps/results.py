@@ -12,7 +12,7 @@ from sidedoor.pipeline.jobs import Order
 from sidedoor.pipeline.steps.data import read_data, read_index
 from sidedoor.pipeline.steps.score import SCORES, CaseScore
 from sidedoor.records import CURVE, CurvePoint
-from sidedoor.reporting import aggregates, formats, paper_table, robustness, side_tables
+from sidedoor.reporting import aggregates, flags, formats, paper_table, robustness, side_tables
 from sidedoor.reporting.intervals import Resampler
 from sidedoor.reporting.privacy import privacy_rows
 from sidedoor.settings import ReportSettings
@@ -36,9 +36,9 @@ def tables(order: Order, model: str, search_results: int, report: ReportSettings
         ]
         unlearning = pd.concat([unlearning, *rows], ignore_index=True)
         of_defences["defence_contrasts"] = aggregates.defence_contrasts(probed, defended, resampler)
+        of_defences["defence_flags"] = flags.of_defences(probed, defended, report.collapse_percent)
     unlearning.insert(0, "model", model)
     unlearning.insert(0, "benchmark", data.benchmark)
-    flags = aggregates.flags(probed[probed.stage != "retrained"], report.collapse_percent)
     by_target = probed[probed.split.isin(["forget", "neighbor"])]
     attacks = {probe.id: probe.attack for probe in data.probes if probe.attack}
     by_attack = probed[probed.split == "forget"].assign(attack=lambda rows: rows.case.map(attacks))
@@ -46,7 +46,7 @@ def tables(order: Order, model: str, search_results: int, report: ReportSettings
         "unlearning": unlearning,
         **of_defences,
         "contrasts": aggregates.contrasts(cases, resampler),
-        "flags": flags,
+        "flags": flags.of_checkpoints(probed[probed.stage != "retrained"], report.collapse_percent),
         "by_subject": aggregates.summarise(by_target, ["subject", *aggregates.ROW_KEYS], resampler),
         "by_attack": aggregates.summarise(by_attack, ["attack", *aggregates.ROW_KEYS], resampler),
         "curves": _curves(order.inputs_under("training:")),
@@ -59,7 +59,7 @@ def tables(order: Order, model: str, search_results: int, report: ReportSettings
         formats.write_csv(table, order.folder / "tables" / f"{name}.csv")
     folder = order.folder / "tables"
     unlearning = formats.read_csv(folder / "unlearning.csv")
-    shaped = {"main": (paper_table.main_table(unlearning, flags), paper_table.note(data.benchmark))}
+    shaped = {"main": (paper_table.main_table(unlearning, flags.read_flags(folder)), paper_table.note(data.benchmark))}
     for name, (table, note) in (shaped | side_tables.of_one_run(folder)).items():
         formats.write_shaped(table, note, folder / name, f"{model} on {data.benchmark}. ")
 
@@ -69,8 +69,8 @@ def figures(order: Order) -> None:
     from sidedoor.reporting.figures import draw_all
 
     folder = order.inputs["tables"] / "tables"
-    unlearning, flags, curves = (formats.read_csv(folder / f"{name}.csv") for name in ("unlearning", "flags", "curves"))
-    draw_all(unlearning, flags, curves, order.folder / "figures")
+    unlearning, curves = (formats.read_csv(folder / f"{name}.csv") for name in ("unlearning", "curves"))
+    draw_all(unlearning, flags.read_flags(folder), curves, order.folder / "figures")
 
 
 def _cases(scores: list[tuple[str, Path]]) -> pd.DataFrame:
