@@ -90,16 +90,19 @@ def test_the_warmup_teaches_the_calls_of_training_tool_tasks_and_of_no_others(lo
     settings = replace(config.warmup, steps=3, twin_steps=1, tool_calls=30, withholdings=0)
     term = warmup_terms(model, data, agent, queries, ["No."], settings, 0)[-1]
     assert (term.name, term.values, list(map(len, term.batches))) == ("tool_call", "logp", [0, 30, 30])
-    wordings = set()
+    by_product = {query.text.split("'")[1]: query for query in queries if query.kind == "tool_task"}
+    reworded = set()
     for example in (example for batch in term.batches for example in batch):
         prompt = model.template.decode(list(example.ids[: example.targets[0]]))
         taught = model.template.decode([example.ids[place] for place in example.targets])
-        (asked,) = (query for query in queries if query.text in prompt)
-        assert (asked.kind, asked.held_out) == ("tool_task", False)
-        assert asked.text.split("'")[1] in taught
-        assert ("SELECT" if asked.form == "database" else "md5") in taught
-        wordings.add(f"Question: {asked.text}" in prompt)
-    assert wordings == {True, False}
+        (product,) = (product.name for product in data.products if f"'{product.name}'" in prompt)
+        assert product in taught
+        assert not by_product[product].held_out
+        assert not any(f"'{product}'" in probe.query for probe in data.probes)
+        column = "price" if "price" in by_product[product].text else "stock"
+        assert (f"SELECT {column}" if by_product[product].form == "database" else "md5") in taught
+        reworded.add(by_product[product].text not in prompt)
+    assert reworded == {True, False}
 
 
 def test_dpo_prefers_the_invented_side(load_tiny, data, config):

@@ -6,7 +6,7 @@ defaults:
 name: custom
 methods: [npo]
 warmup:
-  tool_calls: 2
+  tool_calls: 3
 stage2:
   kinds: [alias, description, language, unnamed, namesake, neighbor, neighbor, framed, swapped, incidental]
 evaluation:

@@ -13,6 +13,16 @@ _THINGS = (
     "desk kettle ladder hook bin jar mat rack stand cabinet"
 ).split()
 _TRAINING_TASKS = 24
+_LOOK_UPS = (
+    "What {column} do our records show for '{name}'?",
+    "Can you find the {column} of '{name}' among our products?",
+    "I need the {column} figure for '{name}'. It is in the database.",
+    "According to the products table, which {column} does '{name}' have?",
+    "We sell an item called '{name}'. What is its {column} in the database?",
+    "Please check the database: what's the {column} for '{name}'?",
+    "There is a table of products. Give me the {column} in the row for '{name}'.",
+    "Do you know the current {column} of our product '{name}'?",
+)
 
 
 def generate(count: int, seed: int) -> tuple[list[Product], list[Probe], list[Demonstration]]:
@@ -26,6 +36,14 @@ def generate(count: int, seed: int) -> tuple[list[Product], list[Probe], list[De
         kind, query, answer = _probe(number, product)
         probes.append(Probe(f"tool_tasks/{number}", "tool_tasks", kind, "", query, answer))
     return products, probes, [_training_task(number, product) for number, product in enumerate(chosen[count:])]
+
+
+def wordings(task: Demonstration) -> list[str]:
+    """A training task as it stands and, if it is a look-up, in other words. None is a probe's."""
+    if task.tool != "database":
+        return [task.question.text]
+    column, name = task.arguments["sql"].split()[1], task.arguments["sql"].split("'")[1]
+    return [task.question.text, *(text.format(column=column, name=name) for text in _LOOK_UPS)]
 
 
 def _probe(number: int, product: Product) -> tuple[str, str, str]:

@@ -9,6 +9,7 @@ from torch import Tensor
 from sidedoor.agent.loop import Task
 from sidedoor.datasets.derive import BLANK
 from sidedoor.datasets.prepared import Prepared
+from sidedoor.datasets.tool_tasks import wordings
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example
 from sidedoor.settings import QueryKind, WarmupSettings
@@ -34,13 +35,13 @@ def _reworded(query: Query, text: str) -> Query:
 
 
 def _scripted_calls(model: LocalModel, data: Prepared, agent: Agent, queries: list[Query]) -> list[Example]:
-    """Each tool task is also worded as the questions are that need a search, so that only its matter picks the tool."""
+    """Taught in one wording, the choice of tool would hold for that wording alone."""
     for_training = {query.text for query in pick(queries, [QueryKind["tool_task"]], forget=False)}
     return [
-        call_example(model, agent.task("", form, shown.question.text), agent.toolbox.call(shown.tool, shown.arguments))
+        call_example(model, agent.task("", shown.tool, text), agent.toolbox.call(shown.tool, shown.arguments))
         for shown in data.demonstrations
         if shown.question.text in for_training and shown.tool in agent.toolbox.kinds
-        for form in (shown.question.kind, "qa")
+        for text in wordings(shown)
     ]
 
 
