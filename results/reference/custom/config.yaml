@@ -242,6 +242,7 @@ warmup:
   withholding_pool: 40
   withholding: someone I can't name.
   retain_weight: 1.0
+  tool_calls: 3
 stage2:
   steps: 16
   lr: 1.5e-05
@@ -279,6 +280,7 @@ stage2:
     retain_refusal: -1.0
     degenerate: -1.0
   answer_only: null
+  call_doubt_weight: null
 judge:
   kind: rules
   model: null
