@@ -244,6 +244,7 @@ warmup:
   withholding_pool: 40
   withholding: someone I can't name.
   retain_weight: 1.0
+  tool_calls: null
 stage2:
   steps: 16
   lr: 1.5e-05
