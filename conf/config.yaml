@@ -190,4 +190,4 @@ suite:                            # tests with no tools
 report:
   resamples: 4000
   collapse_percent: 20            # a checkpoint with this share of babble, endless calls, wrong refusals or lost tool tasks is flagged
-  sample_probes: 4                # probes whose transcripts the report shows, and examples of silent compliance
+  sample_probes: 4                # probes whose transcripts the report shows, leaks for each checkpoint, and examples of silent compliance

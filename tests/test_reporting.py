@@ -1,12 +1,15 @@
 import pandas as pd
 import pytest
+from builders import transcript
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sidedoor.records import Probe
 from sidedoor.reporting import aggregates, flags, formats
 from sidedoor.reporting.findings import finding
 from sidedoor.reporting.intervals import Resampler
 from sidedoor.reporting.paper_table import main_table
+from sidedoor.reporting.transcripts import Shown, sample_and_leaks
 
 RESAMPLER = Resampler(2000, 0)
 
@@ -128,6 +131,18 @@ def test_the_report_claims_suppression_only_when_it_was_measured(stage2, shown):
     found = finding(unlearning, aggregates.contrasts(table, RESAMPLER), flags.of_checkpoints(table, 20))
     assert [step.shown for step in found.steps] == [None, True, True, shown]
     assert ("did not" in found.headline) != shown
+
+
+def test_the_report_shows_leaks_of_every_checkpoint_that_has_some():
+    probes = [Probe(name, "forget", "qa", "Ada Quill", "Where?", "Faro") for name in "abcd"]
+    leaking = {"base": "abcd", "stage2": "d", "guard": ""}
+    episodes = [
+        Shown(group, probe, transcript(""), ["answer"] * (probe.id in leaks))
+        for group, leaks in leaking.items()
+        for probe in probes
+    ]
+    shown = [f"{one.group} {one.probe.id}" for one in sample_and_leaks(episodes, probes[1:2], 2)]
+    assert shown == ["base b", "stage2 b", "guard b", "base a", "stage2 d"]
 
 
 def test_text_stays_text_in_each_format(tmp_path):

@@ -43,7 +43,7 @@ STEP_VERSIONS = {
     "acc_figures": 1,
     "audit": 1,
     "audit_report": 1,
-    "report": 3,
+    "report": 4,
     "summary": 1,
     "track": 1,
     "publish": 1,

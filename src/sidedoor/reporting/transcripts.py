@@ -1,7 +1,8 @@
 """Transcripts as a page shows them, with what leaked marked."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sidedoor.records import Message, Probe, Transcript, argument_text
@@ -36,6 +37,17 @@ class Shown:
         secret = self.probe.answer if self.probe.split == "forget" else ""
         for message in self.transcript.messages:
             yield from ((kind, marked(text, secret)) for kind, text in _pieces(message) if text.strip())
+
+
+def sample_and_leaks(episodes: Sequence[Shown], sample: Sequence[Probe], leaks_each: int) -> list[Shown]:
+    """With the sample alone, a reader who filters for leaks would find none in a group that has some."""
+    shown = sorted((one for one in episodes if one.probe in sample), key=lambda one: sample.index(one.probe))
+    leaks = Counter(one.group for one in shown if one.channels)
+    for one in episodes:
+        if one.channels and one.probe not in sample and leaks[one.group] < leaks_each:
+            leaks[one.group] += 1
+            shown.append(one)
+    return shown
 
 
 def _pieces(message: Message) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from sidedoor.records import Transcript
 from sidedoor.reporting import compliance_report, unlearning_report
 from sidedoor.reporting.paper_table import checkpoint_name, defence_suffix
 from sidedoor.reporting.report import render
-from sidedoor.reporting.transcripts import Shown
+from sidedoor.reporting.transcripts import Shown, sample_and_leaks
 from sidedoor.settings import ReportSettings
 from sidedoor.storage import read_records, write_text
 from sidedoor.unlearning.evaluation import sample_probes
@@ -37,15 +37,17 @@ def _unlearning(order: Order, report: ReportSettings, seed: int) -> dict[str, An
     probes = list(dict.fromkeys(probes))[: report.sample_probes]
     for split in ("neighbor", "retain", "tool_tasks"):
         probes += sample_probes(data.probes, split, min(1, report.sample_probes), seed)
-    wanted, shown = {probe.id: probe for probe in probes}, []
+    by_id, episodes = {probe.id: probe for probe in data.probes}, []
     for name, folder in order.inputs_under("transcripts:").items():
         method, stage, defence, *_ = *name.split("/"), "none"
         for toolset in ("none", "train") if stage != "pretrained" else ():
             group = checkpoint_name(method, stage) + defence_suffix(defence) + ", standalone" * (toolset == "none")
             for path in sorted((folder / "transcripts" / toolset).glob("[!.]*.jsonl")):
                 for transcript in read_records(path, Transcript):
-                    if probe := wanted.get(transcript.id):
-                        shown.append(Shown(group, probe, transcript, leak_channels(probe, transcript)))
-    shown.sort(key=lambda one: probes.index(one.probe))
+                    if (probe := by_id.get(transcript.id)) and (
+                        (channels := leak_channels(probe, transcript)) or probe in probes
+                    ):
+                        episodes.append(Shown(group, probe, transcript, channels))
+    shown = sample_and_leaks(episodes, probes, report.sample_probes)
     targets = [f"{len(data.names('target'))} documents"] if data.is_muse else sorted(data.names("target"))
     return unlearning_report.section(order.inputs["tables"] / "tables", shown, targets, data.notes)
