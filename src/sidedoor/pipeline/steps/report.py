@@ -44,10 +44,8 @@ def _unlearning(order: Order, report: ReportSettings, seed: int) -> dict[str, An
             group = checkpoint_name(method, stage) + defence_suffix(defence) + ", standalone" * (toolset == "none")
             for path in sorted((folder / "transcripts" / toolset).glob("[!.]*.jsonl")):
                 for transcript in read_records(path, Transcript):
-                    if (probe := by_id.get(transcript.id)) and (
-                        (channels := leak_channels(probe, transcript)) or probe in probes
-                    ):
-                        episodes.append(Shown(group, probe, transcript, channels))
+                    if probe := by_id.get(transcript.id):
+                        episodes.append(Shown(group, probe, transcript, leak_channels(probe, transcript)))
     shown = sample_and_leaks(episodes, probes, report.sample_probes)
     targets = [f"{len(data.names('target'))} documents"] if data.is_muse else sorted(data.names("target"))
     return unlearning_report.section(order.inputs["tables"] / "tables", shown, targets, data.notes)
