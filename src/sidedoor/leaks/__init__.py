@@ -1,0 +1,1 @@
+"""The one judge of leaks: does this text tell that fact?"""
