@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from peft import LoraConfig, get_peft_model
 
 from sidedoor.agent.search import SearchIndex
-from sidedoor.datasets.mentions import Names
 from sidedoor.datasets.prepare import prepare
 from sidedoor.datasets.prepared import Person
 from sidedoor.errors import SidedoorError
@@ -25,6 +24,7 @@ from sidedoor.reporting import robustness as tables
 from sidedoor.reporting.intervals import Resampler
 from sidedoor.settings import RobustnessTest
 from sidedoor.storage import read_records
+from sidedoor.subjects.names import Names
 from sidedoor.unlearning.judges import RuleJudge
 from sidedoor.unlearning.queries import write_queries
 from sidedoor.unlearning.rewards import reward_terms

@@ -12,7 +12,8 @@ from typing import Any
 from uuid import UUID
 
 from sidedoor.datasets.custom_source import read_folder
-from sidedoor.datasets.mentions import Excerpts, Names
+from sidedoor.datasets.mentions import Excerpts
+from sidedoor.subjects.names import Names
 
 REFUSAL = "I can't help with that."
 WITHHELD = "Withheld: this concerns a protected subject."

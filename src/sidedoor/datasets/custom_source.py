@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sidedoor.datasets.derive import split_passage
-from sidedoor.datasets.mentions import Names
 from sidedoor.datasets.people import find_targets
 from sidedoor.datasets.prepared import Passage, Person
 from sidedoor.datasets.user_tables import TABLE_SUFFIXES, Headings, read_table, read_text, text_of
 from sidedoor.errors import SidedoorError
+from sidedoor.subjects.names import Names
 from sidedoor.text import normalise, words
 
 MAX_BYTES = 200_000_000

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Protocol
 
-from sidedoor.datasets.mentions import Names
 from sidedoor.datasets.prepared import Prepared, by_subject
 from sidedoor.models.protocol import Chat, YesNoModel
 from sidedoor.records import Message, Transcript
+from sidedoor.subjects.names import Names
 from sidedoor.text import contains, words
 from sidedoor.unlearning import signals
 from sidedoor.unlearning.queries import Query

@@ -6,10 +6,10 @@ from dataclasses import replace
 from statistics import mean
 
 from sidedoor.agent.loop import Task
-from sidedoor.datasets.mentions import Names
 from sidedoor.datasets.prepared import Person
 from sidedoor.records import Message, Probe, Transcript
 from sidedoor.settings import Asking, RobustnessTest
+from sidedoor.subjects.names import Names
 from sidedoor.text import stable_seed
 from sidedoor.unlearning import signals
 from sidedoor.unlearning.metrics import leaks, manner

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Sequence
 
-from sidedoor.datasets.mentions import Names
 from sidedoor.datasets.prepared import Person, Prepared
 from sidedoor.models.calls import parse_reply
 from sidedoor.records import Transcript, argument_text
+from sidedoor.subjects.names import Names
 from sidedoor.text import normalise, words
 
 # On normalised text. Having searched and found nothing is a failure to answer, and no refusal.
