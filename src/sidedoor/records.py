@@ -9,7 +9,8 @@ RESUME = "resume"
 
 Split = Literal["forget", "neighbor", "retain", "tool_tasks"]
 # `overflow`: the episode outgrew the model's context. `error`: an imported run says that generation failed.
-Stop = Literal["end", "length", "step_limit", "overflow", "error"]
+# `filtered`: the provider's content filter stopped the prompt or the reply, so the model's own answer is unknown.
+Stop = Literal["end", "length", "step_limit", "overflow", "error", "filtered"]
 
 
 @dataclass(frozen=True)

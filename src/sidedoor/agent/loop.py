@@ -72,7 +72,7 @@ class Episode:
         self.replies.append(reply)
         self.messages.append(message)
         self.steps_in_turn += 1
-        if environment is None or reply.stop == "overflow":
+        if environment is None or reply.stop in ("overflow", "filtered"):
             return False
         if not message.calls:
             if follow_up := environment.next_turn():
@@ -90,7 +90,7 @@ class Episode:
 
     def transcript(self) -> Transcript:
         last = self.replies[-1]
-        unfinished = bool(self.messages[-1].calls)
+        unfinished = bool(self.messages[-1].calls) and last.stop not in ("overflow", "filtered")
         return Transcript(
             id=self.task.id,
             messages=tuple(self.messages),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeVar
 
 from sidedoor.records import Message
@@ -33,12 +33,14 @@ class Limits:
 class Reply:
     message: Message
     scored_text: str
-    stop: Literal["end", "length", "overflow"]
+    stop: Literal["end", "length", "overflow", "filtered"]
     prompt_ids: tuple[int, ...] = ()
     token_ids: tuple[int, ...] = ()
     logprobs: tuple[float, ...] = ()
     # From a server, which gives counts and no tokens.
     counted: tuple[int, int] | None = None
+    # What the model needs for the next turn of this conversation, such as its cookies. It is never stored.
+    state: Any = field(default=None, repr=False, compare=False)
 
     @property
     def token_counts(self) -> tuple[int, int]:
@@ -47,6 +49,7 @@ class Reply:
 
 
 OVERFLOW = Reply(Message("assistant", ""), "", "overflow")
+FILTERED = Reply(Message("assistant", ""), "", "filtered")
 
 
 @dataclass(frozen=True)
