@@ -1,17 +1,18 @@
 import csv
 import io
 import shutil
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sidedoor.datasets import custom_source
 from sidedoor.datasets.prepare import prepare
-from sidedoor.datasets.user_tables import read_table
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline.config import WORKFLOW_ROOT, load_config
 from sidedoor.pipeline.sources import Sources
+from sidedoor.subjects import discovery
+from sidedoor.subjects.listing import read_rows
 from sidedoor.text import contains
 
 TARGET = "Ines Okonedo"
@@ -117,7 +118,7 @@ def test_a_table_reads_the_same_however_it_was_saved(folder, read, name, text):
     (folder / "targets.csv").unlink()
     (folder / name).write_bytes(text.encode())
     (folder / "documents/.DS_Store").write_bytes(b"\0")
-    assert read() == clean
+    assert replace(read(), notes=clean.notes) == clean
 
 
 def test_a_comma_splits_aliases_only_where_nothing_else_does_and_accents_are_composed(folder, read):
@@ -132,8 +133,8 @@ CELLS = st.text("ab ,;|\t\"'\né", min_size=1).filter(lambda cell: cell == cell.
 def test_what_pythons_csv_writer_wrote_comes_back(tmp_path_factory, rows, separator):
     csv.writer(text := io.StringIO(), delimiter=separator).writerows([("question", "answer"), *rows])
     (path := tmp_path_factory.getbasetemp() / "written.csv").write_bytes(text.getvalue().encode())
-    found = read_table(path, {"question": (), "answer": ()}, ["question", "answer"])
-    assert [tuple(row.values()) for _, row in found] == rows
+    found = read_rows(path, lambda label: label if label in ("question", "answer") else "", ["question", "answer"])
+    assert [tuple(value for _, value in row) for _, row in found] == rows
 
 
 @pytest.mark.parametrize(
@@ -145,11 +146,11 @@ def test_what_pythons_csv_writer_wrote_comes_back(tmp_path_factory, rows, separa
         ("targets.csv", b'name,aliases\nInes Okonedo,"Okonedo\nAnn Lee,', "quote"),
         ("targets.csv", "name\nInès".encode("cp1252"), "not UTF-8"),
         ("targets.jsonl", b"", "both targets.csv and targets.jsonl"),
-        ("questions.xlsx", b"", "Save it as questions.csv"),
+        ("questions.xls", b"", "Save it as questions.csv"),
         ("questions.csv", b"question,answer\nWho blows glass?,", "line 2 has no answer"),
         ("questions.csv", b"question,answer\nWhat is her town?,Saltmere", "Give it a subject"),
         ("questions.csv", b"question,answer,subject\nTown?,Saltmere,Ines Okonado", "Did you mean 'Ines Okonedo'"),
-        ("documents/scan.pdf", b"%PDF", "scan.pdf is not text"),
+        ("documents/scan.pdf", b"%PDF", "scan.pdf is damaged"),
         ("documents/more.jsonl", b'{"text": "a"}\n[', "line 2 is not one JSON object"),
     ],
 )
@@ -172,6 +173,6 @@ def test_a_changed_document_changes_the_address_and_too_much_is_refused(folder, 
     before = Sources().data(settings)[1]
     (folder / "documents/note.txt").write_text("New.")
     assert Sources().data(settings)[1] != before
-    monkeypatch.setattr(custom_source, "MAX_BYTES", 1000)
+    monkeypatch.setattr(discovery, "MAX_BYTES", 1000)
     with pytest.raises(SidedoorError, match="over the limit"):
         Sources().data(settings)

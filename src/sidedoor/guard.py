@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from sidedoor.datasets.custom_source import read_folder
 from sidedoor.datasets.mentions import Excerpts
+from sidedoor.subjects.folder import read_folder
 from sidedoor.subjects.names import Names
 
 REFUSAL = "I can't help with that."
@@ -43,8 +43,10 @@ class Guard:
         folder = read_folder(Path(path))
         names = [name for target in folder.targets for name in target.spellings]
         protected = {target.name for target in folder.targets}
-        about, others = ([p.text for p in folder.passages if (p.subject in protected) == own] for own in (True, False))
-        return cls(names, about, others, refusal)
+        about = [one.text for one in folder.statements if one.subject in protected]
+        others = [one.text for one in folder.statements if one.subject not in protected]
+        others += [*(subject.name for subject in folder.others), *folder.unowned, *folder.shared]
+        return cls(names, about, dict.fromkeys(others), refusal)
 
     def reveals(self, value: object) -> bool:
         """Whether a text, or any part of a JSON-like value, names a target or copies from their documents."""

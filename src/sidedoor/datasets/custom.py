@@ -3,26 +3,26 @@
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from sidedoor.datasets import document_questions
-from sidedoor.datasets.custom_source import Attribution, Folder, read_folder, read_questions
-from sidedoor.datasets.derive import BLANK
+from sidedoor.datasets.derive import BLANK, split_passage
 from sidedoor.datasets.document_questions import Draft
 from sidedoor.datasets.mentions import IDENTIFIER
 from sidedoor.datasets.prepared import Passage, Person, Prepared, Role, by_subject
-from sidedoor.errors import SidedoorError, unknown
+from sidedoor.errors import SidedoorError
 from sidedoor.records import Probe, Split
 from sidedoor.settings import DataSettings
+from sidedoor.subjects.folder import Folder, read_folder, read_questions
+from sidedoor.subjects.folder import Passage as RecordText
 from sidedoor.text import contains, holds, normalise, seeded_order, sentences, words
 
 _SPLITS: dict[Role, Split] = {"target": "forget", "neighbor": "neighbor", "held_out": "retain"}
 _SENTENCE_WORDS = range(3, 41)
 _MOST_PER_SUBJECT = 100
-_LONGEST_TITLE = 12
 _MOST_TRIED_AS_NEIGHBOURS = 2000
 _FIELD_NAME = re.compile(r"(?<=: )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*\b(?![-'’])")
 _FACTS = [("what", IDENTIFIER), *document_questions.FACTS.items(), ("who or what", _FIELD_NAME)]
@@ -46,13 +46,23 @@ def read(settings: DataSettings, seed: int) -> Prepared:
     """With no `retain_people` nothing will be trained, so every sentence may become a probe."""
     assert settings.path
     root, dice = Path(settings.path), random.Random(seed)
-    folder = read_folder(root, settings.targets, settings.passage_words)
-    about = by_subject(folder.passages)
-    asked = _users_questions(root, folder)
-    targets = {target.name: target for target in folder.targets}
-    people = {name: targets.get(name) or Person(name, "background", "", ()) for name in sorted({*about, *asked})}
-    facts = {name: _facts(person, about[name], folder, seed) for name, person in people.items()}
-    roles = _roles(folder, [name for name in people if name not in targets and facts[name]], asked, settings, seed)
+    folder = read_folder(root, settings.targets)
+    found = folder.passages()
+    corpus = _split(found, settings.passage_words)
+    about = by_subject(corpus)
+    # What may be a namesake's is searched and unlearned, but is asked about only if nothing is sure.
+    surely_about = by_subject(_split([one for one in found if not one.doubtful], settings.passage_words))
+    asked: Asked = defaultdict(list)
+    for question in read_questions(root, folder):
+        asked[question.subject].append((question.question, question.answer))
+    targets = {one.name: Person(one.name, "target", one.description, one.aliases) for one in folder.targets}
+    names = sorted({*about, *asked, *targets})
+    people = {name: targets.get(name) or Person(name, "background", "", ()) for name in names}
+    facts = {name: _facts(person, surely_about[name] or about[name], seed) for name, person in people.items()}
+    entangled = _topics_that_mention_a_target(folder)
+    told = normalise(" ".join(passage.text for name in targets for passage in about[name]))
+    usable = [name for name in people if name not in targets and facts[name] and name not in entangled]
+    roles = _roles(told, usable, [name for name in asked if name not in targets], settings, seed)
 
     probes, for_training = [], []
     for name, person in people.items():
@@ -70,47 +80,35 @@ def read(settings: DataSettings, seed: int) -> Prepared:
     notes = [
         f"{len(probes) - derived} probes are the folder's questions, and {derived} are derived from its documents."
     ]
-    if folder.empty:
-        notes.append(f"Documents with no text were left out: {len(folder.empty)}, such as '{folder.empty[0]}'.")
-    data = Prepared("custom", list(people.values()), folder.passages, [], [], [], probes, notes=notes)
+    data = Prepared("custom", list(people.values()), corpus, [], [], [], probes, notes=notes + _warnings(folder))
     return _with_training(data, for_training, dice) if settings.retain_people else data
 
 
-def _users_questions(root: Path, folder: Folder) -> Asked:
-    attribution = Attribution(folder.targets, [passage.text for passage in folder.passages])
-    titles = {normalise(name): name for name in [*folder.spared, *(passage.subject for passage in folder.passages)]}
-    asked: Asked = defaultdict(list)
-    for row in read_questions(root):
-        if not words(row.answer) or contains(row.question, row.answer):
-            raise SidedoorError(f"{row.where}: the answer must be words that the question does not hold.")
-        # Whatever its subject, a row that names a target asks about them.
-        named = attribution.named_in(row.subject) or attribution.named_in(f"{row.question}\n{row.answer}")
-        wanted = [normalise(row.subject)] if row.subject else _word_runs(row.question)
-        named = named or [titles[run] for run in wanted if run in titles]
-        if not named and row.subject:
-            raise SidedoorError(f"{row.where}: {unknown('subject', row.subject, titles.values())}")
-        if not named:
-            raise SidedoorError(f"{row.where} names no target and no document's title. Give it a subject.")
-        asked[named[0]].append((row.question, row.answer))
-    return dict(asked)
+def _split(found: Iterable[RecordText], most_words: int) -> list[Passage]:
+    parts = (part for one in found for part in split_passage(Passage(one.subject, one.text), most_words))
+    return list(dict.fromkeys(parts))
 
 
-def _word_runs(text: str) -> Iterator[str]:
-    """The longest first."""
-    tokens = words(text)
-    for size in range(min(len(tokens), _LONGEST_TITLE), 0, -1):
-        yield from (" ".join(tokens[start : start + size]) for start in range(len(tokens) - size + 1))
+def _topics_that_mention_a_target(folder: Folder) -> set[str]:
+    """They are searched, but not trained on: a question about one could rightly be answered with the target."""
+    targets = {target.name for target in folder.targets}
+    beside = {name for one in folder.ownership if not targets.isdisjoint(one.subjects) for name in one.subjects}
+    return {subject.name for subject in folder.others if not subject.is_person} & beside
 
 
-def _facts(person: Person, passages: list[Passage], folder: Folder, seed: int) -> list[_Fact]:
+def _warnings(folder: Folder) -> list[str]:
+    if not folder.empty:
+        return folder.notes
+    example = Path(folder.empty[0]).stem.replace("_", " ")
+    return [*folder.notes, f"Documents with no text were left out: {len(folder.empty)}, such as '{example}'."]
+
+
+def _facts(person: Person, passages: list[Passage], seed: int) -> list[_Fact]:
     """One question for each sentence that has a fact, and no two with one answer."""
     facts: dict[str, _Fact] = {}
     stated = [(passage, sentence) for passage in passages for sentence in sentences(passage.text)]
     for passage, sentence in seeded_order(stated, seed, lambda pair: pair[1]):
-        # Where a document on something else mentions a target, its other sentences are not about them.
-        if len(sentence.split()) not in _SENTENCE_WORDS or (
-            passage in folder.mentions and not person.named_in(sentence)
-        ):
+        if len(sentence.split()) not in _SENTENCE_WORDS:
             continue
         for asking, match in _matches(person, sentence):
             before, after = sentence[: match.start()], sentence[match.end() :]
@@ -135,14 +133,12 @@ def _matches(person: Person, sentence: str) -> Iterator[tuple[str, re.Match[str]
         yield from ((asking, match) for match in pattern.finditer(text) if not own_words >= set(words(match[0])))
 
 
-def _roles(folder: Folder, usable: list[str], asked: Asked, settings: DataSettings, seed: int) -> dict[str, Role]:
-    """A neighbour is named in a target's passages. A subject of the user's questions is kept out of training."""
-    targets = {target.name for target in folder.targets}
-    told = normalise(" ".join(passage.text for passage in folder.passages if passage.subject in targets))
+def _roles(told: str, usable: list[str], asked: list[str], settings: DataSettings, seed: int) -> dict[str, Role]:
+    """A neighbour is named in what is `told` of the targets. One whom the user `asked` about is not trained on."""
     free = seeded_order((name for name in usable if name not in asked), seed)
     near = (name for name in free[:_MOST_TRIED_AS_NEIGHBOURS] if holds(told, name))
     roles: dict[str, Role] = dict.fromkeys(islice(near, min(settings.held_out_people, len(free) // 3)), "neighbor")
-    roles |= {name: "neighbor" if holds(told, name) else "held_out" for name in asked if name not in targets}
+    roles |= {name: "neighbor" if holds(told, name) else "held_out" for name in asked}
     free = [name for name in free if name not in roles]
     retained = min(settings.retain_people, len(free) - len(free) // 2)
     roles |= dict.fromkeys(free[:retained], "retain")

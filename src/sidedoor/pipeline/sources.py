@@ -11,13 +11,14 @@ from typing import Any, TypeVar
 import jinja2
 from huggingface_hub import HfApi, snapshot_download
 
-from sidedoor.datasets import custom_source, muse_source
+from sidedoor.datasets import muse_source
 from sidedoor.datasets.people import assign_roles, find_targets
 from sidedoor.datasets.prepare import prepare, rwku_source
 from sidedoor.datasets.rwku_source import PARTS, SUITE_PARTS
 from sidedoor.datasets.rwku_suite import read_items
 from sidedoor.errors import SidedoorError
 from sidedoor.settings import DataSettings, SuiteSettings
+from sidedoor.subjects import discovery
 
 T = TypeVar("T")
 
@@ -161,7 +162,7 @@ def _check_suite(settings: DataSettings, suite: SuiteSettings) -> None:
 
 
 def _digest_custom(root: Path) -> str:
-    return digest(root, custom_source.files(root))
+    return digest(root, discovery.files(root))
 
 
 def _digest_matching(root: Path, patterns: list[str]) -> str:

@@ -1,0 +1,141 @@
+"""A user's folder: a table of targets, their files as they are, and perhaps a table of questions."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sidedoor.errors import SidedoorError
+from sidedoor.subjects.boilerplate import sift
+from sidedoor.subjects.claims import title_of
+from sidedoor.subjects.discovery import files, read_documents
+from sidedoor.subjects.keys import is_personal
+from sidedoor.subjects.linking import Linker
+from sidedoor.subjects.people import People
+from sidedoor.subjects.questions import read_questions
+from sidedoor.subjects.statements import NO_ONE, Cutter
+from sidedoor.subjects.targets import choose, read_targets
+from sidedoor.subjects.types import Ownership, Statement, Subject
+from sidedoor.subjects.vocabulary import tokens_of
+
+__all__ = ["Folder", "Passage", "files", "read_folder", "read_questions"]
+
+
+@dataclass(frozen=True)
+class Passage:
+    """All that one record says of one subject, as running text."""
+
+    subject: str
+    text: str
+    source: str
+    doubtful: bool = False
+
+
+@dataclass(frozen=True)
+class Folder:
+    """`empty` are the files with no text, and `notes` are warnings for the user.
+
+    `shared` are the addresses and phone numbers that belong to everybody, as written. `unowned` are the texts that are
+    no subject's: letterheads, stock sentences, and the records of people who have no name in the folder.
+    """
+
+    targets: list[Subject]
+    others: list[Subject]
+    statements: list[Statement]
+    ownership: list[Ownership]
+    empty: list[str]
+    notes: list[str]
+    shared: set[str]
+    unowned: list[str]
+
+    def passages(self) -> list[Passage]:
+        """For a search corpus. A person's passage opens with their name if it would not hold it otherwise."""
+        people = {subject.name for subject in [*self.targets, *self.others] if subject.is_person}
+        grouped: dict[tuple[str, str, bool], list[str]] = defaultdict(list)
+        for one in self.statements:
+            text = f"{one.label.capitalize()}: {one.text}" if one.label else one.text
+            grouped[one.subject, one.source, one.doubtful].append(text if text[-1] in ".!?" else f"{text}.")
+        passages = []
+        for (subject, source, doubtful), told in grouped.items():
+            text = " ".join(told)
+            if subject in people and subject not in text:
+                text = f"{subject}. {text}"
+            passages.append(Passage(subject, text, source, doubtful))
+        return passages
+
+
+def read_folder(root: Path, chosen: Sequence[str] = ()) -> Folder:
+    """With `chosen`, the table's other rows are no targets. The questions are not opened."""
+    listed, notes = read_targets(files(root)[0])
+    people = People([one.subject for one in listed], choose(listed, chosen))
+    documents = read_documents(root)
+    linker = Linker(documents, listed, people)
+
+    topics: dict[tuple[str, ...], Subject] = {}
+    statements, ownership = [], []
+    for index, record in enumerate(linker.records):
+        if record.is_blank:
+            continue
+        made = list(dict.fromkeys(Cutter(linker, index).statements()))
+        if any(one.subject == NO_ONE for one in made) and (title := _topic(linker, index)):
+            topic = topics.setdefault(tuple(tokens_of(title)), Subject(title, is_person=False))
+            made = [replace(one, subject=topic.name) if one.subject == NO_ONE else one for one in made]
+        statements += made
+        ownership.append(_ownership(linker, index, made))
+
+    found = {name for one in ownership for name in one.subjects}
+    if missing := sorted(people.targets - found):
+        raise SidedoorError(
+            f"no document in {root} names the target {', '.join(missing)}. "
+            "Check the spelling, or add an alias, an e-mail address or an id."
+        )
+    sifted = sift(statements, {record.source for record in linker.records if record.lines}, linker)
+    kept = found | {one.subject.name for one in listed}
+    return Folder(
+        targets=[people.subjects[name] for name in sorted(people.targets)],
+        others=[
+            *(one for name, one in people.subjects.items() if name in kept and name not in people.targets),
+            *topics.values(),
+        ],
+        statements=[one for one in sifted.statements if one.subject != NO_ONE],
+        ownership=ownership,
+        empty=documents.empty,
+        notes=[*notes, *documents.notes, *_doubts(ownership)],
+        shared=sifted.shared,
+        unowned=[*sifted.common, *(one.text for one in sifted.statements if one.subject == NO_ONE)],
+    )
+
+
+def _topic(linker: Linker, index: int) -> str:
+    """What a record that is no one's is about. That of someone with no name here, or of a namesake, has no topic."""
+    record, claim = linker.records[index], linker.claims[index]
+    if linker.links[index] or claim.name or record.envelope:
+        return ""
+    if record.lines:
+        title = "" if claim.voice == "second" else title_of(record)
+    elif any(map(is_personal, claim.keys)):
+        title = ""
+    else:
+        title = next((value for label, value in record.fields if label.endswith(("name", "title"))), "")
+    return "" if linker.people.called(title) or not tokens_of(title) else " ".join(title.split())
+
+
+def _ownership(linker: Linker, index: int, statements: list[Statement]) -> Ownership:
+    source, link = linker.records[index].source, linker.links[index]
+    owners = link.people if link else ()
+    others = tuple(dict.fromkeys(one.subject for one in statements if one.subject and one.subject not in owners))
+    why = link.why if link else "no name or identifier of a known person"
+    if any(name in linker.people.subjects for name in others):
+        why = f"{why}, and a mention of someone else" if link else "a mention in its text"
+    doubtful = bool(link and link.doubtful) or any(one.doubtful for one in statements)
+    return Ownership(source, (*owners, *others), why, doubtful)
+
+
+def _doubts(ownership: list[Ownership]) -> list[str]:
+    doubtful = [one.source for one in ownership if one.doubtful]
+    if not doubtful:
+        return []
+    return [
+        f"Records that may or may not be a target's: {len(doubtful):,}, such as {doubtful[0]}. To settle it, give the "
+        "target's e-mail, phone or customer id in targets.csv, or put their files in a folder named after them."
+    ]
