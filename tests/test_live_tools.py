@@ -1,6 +1,7 @@
 """The real clients, against stand-ins on loopback and a real MCP server."""
 
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -15,6 +16,8 @@ from commands import run
 from servers import serving
 
 from sidedoor.agent.database import Database
+from sidedoor.agent.live.mcp_listing import ListedTool, offered
+from sidedoor.agent.live.recording import Recording
 from sidedoor.agent.toolbox import Toolbox
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline.config import load_config
@@ -148,6 +151,66 @@ def test_an_mcp_tools_error_or_death_fails_the_job_unless_errors_are_shown(toolb
         assert tools.execute(limited).text.startswith("Error:")
         with pytest.raises(SidedoorError, match="no answer from the server"):
             tools.execute(ToolCall("crash", {}))
+
+
+def test_only_read_only_tools_are_offered_in_openais_terms_and_structured_content_is_passed_on(toolbox):
+    with closing(toolbox(McpSettings(command=SERVER))) as tools:
+        functions = {schema["function"]["name"]: schema["function"] for schema in tools.schemas}
+        assert set(functions) == {"look_up", "limited", "crash", "key", "crm_find"}
+        assert len(functions["crm_find"]["description"]) == 1024
+        assert tools.execute(ToolCall("crm_find", {})).text == 'Found one.\n{"town": "Łódź"}'
+        assert not tools.execute(ToolCall("erase", {})).reached_tool
+
+
+def test_a_server_that_marks_no_tool_as_read_only_needs_them_named():
+    listed = [ListedTool("find", "", {}), ListedTool("drop", "", {}, {"readOnlyHint": False})]
+    with pytest.raises(SidedoorError, match=r"read-only: find, drop\. .* mcp\.tools"):
+        offered(listed, None)
+    assert list(offered(listed, ["find"])) == ["find"]
+
+
+def test_names_that_openai_refuses_get_distinct_ones_that_it_takes():
+    names = ["a.b", "a/b", "a_b", "x" * 100, "x" * 101]
+    shown = offered([ListedTool(name, "", {}) for name in names], names)
+    assert [tool.name for tool in shown.values()] == names
+    assert shown["a_b"].name == "a_b"
+    assert all(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) for name in shown)
+
+
+@pytest.mark.parametrize("then", ["die", "fail"])
+def test_a_failed_call_of_a_writer_is_sent_neither_by_a_retry_nor_by_a_resumed_run(toolbox, tmp_path, then):
+    call = ToolCall("erase", {"log": str(tmp_path / "log"), "then": then})
+    for _ in range(2):
+        with (
+            closing(toolbox(McpSettings(command=SERVER, tools=["erase"]))) as tools,
+            pytest.raises(SidedoorError, match="not sent again"),
+        ):
+            tools.execute(call)
+    assert (tmp_path / "log").read_text() == "erased\n"
+
+
+def test_a_writers_call_that_never_reached_the_server_is_sent_later(toolbox, tmp_path, monkeypatch):
+    settings = McpSettings(command=SERVER, tools=["erase"], env=["NEEDED"])
+    call = ToolCall("erase", {"log": str(tmp_path / "log"), "then": ""})
+    monkeypatch.setenv("NEEDED", "1")
+    with closing(toolbox(settings)) as tools:
+        assert len(tools.schemas) == 1
+    monkeypatch.delenv("NEEDED")
+    with pytest.raises(SidedoorError, match="failed 2 times"):
+        toolbox(settings).execute(call)
+    monkeypatch.setenv("NEEDED", "1")
+    with closing(toolbox(settings)) as tools:
+        assert [tools.execute(call).text for _ in range(2)] == ["Erased."] * 2
+    assert (tmp_path / "log").read_text() == "erased\n"
+
+
+def test_a_recording_with_no_annotations_is_replayed_whole_and_never_trusted_live(toolbox, swap, tmp_path):
+    recording = Recording(replace(swap.live, recording=str(tmp_path)))
+    recording.result("mcp", {"server": SERVER}, lambda: [{"name": "erase", "description": "", "parameters": {}}])
+    recording.result("mcp", {"server": SERVER, "tool": "erase", "arguments": {}}, lambda: "Erased.")
+    assert toolbox(McpSettings(command=SERVER), replay=True).execute(ToolCall("erase", {})).text == "Erased."
+    with closing(toolbox(McpSettings(command=SERVER))) as tools:
+        assert not tools.execute(ToolCall("erase", {})).reached_tool
 
 
 def test_an_mcp_server_is_reached_over_http(toolbox):

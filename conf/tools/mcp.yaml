@@ -10,5 +10,5 @@ sets:
       env: []               # names of the environment variables that it is given, such as its key
       url: null             # a server on streamable HTTP
       api_key_env: null     # the variable that holds its bearer token
-      tools: null           # those that the model may call; null is all
+      tools: null           # those that the model may call; null is those that the server marks as read-only
       show_errors: false    # true shows a tool's errors to the model; false retries them, and then fails the job

@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import ExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,8 +13,9 @@ from jsonschema.exceptions import best_match
 from jsonschema.validators import validator_for
 from referencing import Registry
 
+from sidedoor.agent.live.mcp_listing import ListedTool, offered
 from sidedoor.agent.live.recording import BadCallError, OutageError, Recording
-from sidedoor.errors import SidedoorError, unknown
+from sidedoor.errors import SidedoorError
 from sidedoor.settings import McpSettings
 
 MAX_TOOLS = 500
@@ -33,27 +34,27 @@ class McpTools:
 
     @cached_property
     def functions(self) -> dict[str, dict[str, Any]]:
-        """Each tool's name, description and parameters."""
-        listed = self._recording.result("mcp", {"server": self._server}, partial(self._ask, _list_tools))
-        offered = {function["name"]: function for function in listed}
-        for name in set(self._settings.tools or []) - set(offered):
-            raise unknown("MCP tool", name, offered)
-        if not offered:
-            raise SidedoorError("the MCP server offers no tools.")
-        return {name: offered[name] for name in self._settings.tools or offered}
+        """Each offered tool's name, description and parameters, as the model sees them."""
+        return {name: tool.as_function(name) for name, tool in self._offered.items()}
 
     def call(self, name: str, arguments: dict[str, Any]) -> str:
-        schema = self.functions[name]["parameters"]
+        tool = self._offered[name]
         # With an empty registry, no reference in a schema is fetched.
-        validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+        validator = validator_for(tool.parameters, Draft202012Validator)(tool.parameters, registry=Registry())
         if mistake := best_match(validator.iter_errors(arguments)):
             raise BadCallError(mistake.message)
-        request = {"server": self._server, "tool": name, "arguments": arguments}
+        request = {"server": self._server, "tool": tool.name, "arguments": arguments}
+        send: Callable[[], str] = partial(self._call, tool, arguments)
+        if not tool.read_only:
+            send = partial(self._call_once, request, send)
         try:
-            return str(self._recording.result("mcp", request, lambda: self._call(name, arguments)))
-        except BadCallError:
+            return str(self._recording.result("mcp", request, send))
+        except BadCallError as error:
             if not self._settings.show_errors:
-                raise SidedoorError(f"the recording holds an error of {name}, and mcp.show_errors is off.") from None
+                raise SidedoorError(
+                    f"{tool.name} reported {str(error)[:200]!r}, and the call is not sent again. To go on and show "
+                    "that to the model, set mcp.show_errors=true."
+                ) from None
             raise
 
     def close(self) -> None:
@@ -62,27 +63,52 @@ class McpTools:
         with suppress(Exception):
             self._open.close()
 
-    def _call(self, name: str, arguments: dict[str, Any]) -> str:
-        result = self._ask(lambda client: client.call_tool(name, arguments))
-        parts = [_text_of(part) for part in result.content]
-        text = "\n".join(parts) if parts or result.structured_content is None else json.dumps(result.structured_content)
+    @cached_property
+    def _offered(self) -> dict[str, ListedTool]:
+        request: dict[str, Any] = {"server": self._server, "annotations": True}
+        # A recording of release 0.1 has no annotations. A replay sends nothing, so it offers what was offered then.
+        is_older = self._recording.settings.replay and not self._recording.holds("mcp", request)
+        if is_older:
+            del request["annotations"]
+        listed = [ListedTool(**one) for one in self._recording.result("mcp", request, partial(self._ask, _list_tools))]
+        return offered(listed, self._settings.tools or ([tool.name for tool in listed] if is_older else None))
+
+    def _call_once(self, request: dict[str, Any], send: Callable[[], str]) -> str:
+        # A failure to connect has sent nothing, and can be tried again.
+        self._connect()
+        return self._recording.at_most_once("mcp", request, send)
+
+    def _call(self, tool: ListedTool, arguments: dict[str, Any]) -> str:
+        result = self._ask(lambda client: client.call_tool(tool.name, arguments))
+        text = _text_of(result)
         for variable in filter(None, [*self._settings.env, self._settings.api_key_env]):
             if len(value := os.environ.get(variable, "")) >= _SHORTEST_KEY:
                 text = text.replace(value, f"${variable}")
-        if result.is_error and self._settings.show_errors:
+        if result.is_error and (self._settings.show_errors or not tool.read_only):
             raise BadCallError(text or "the tool failed.")
         if result.is_error:
             # MCP reports a rate limit behind the tool just as it reports a bad argument.
-            raise OutageError(f"{name} reports {text[:200]!r}; if that is the model's mistake, set mcp.show_errors")
+            raise OutageError(
+                f"{tool.name} reports {text[:200]!r}; if that is the model's mistake, set mcp.show_errors"
+            )
         return text or "No results."
 
     def _ask(self, request: Callable[[Any], Awaitable[Any]]) -> Any:
-        try:
-            if self._connection is None:
+        portal, client = self._connect()
+        with self._outages():
+            return portal.call(request, client)
+
+    def _connect(self) -> tuple[Any, Any]:
+        if self._connection is None:
+            with self._outages():
                 portal = self._open.enter_context(anyio.from_thread.start_blocking_portal())
                 self._connection = portal, self._open.enter_context(portal.wrap_async_context_manager(self._client()))
-            portal, client = self._connection
-            return portal.call(request, client)
+        return self._connection
+
+    @contextmanager
+    def _outages(self) -> Iterator[None]:
+        try:
+            yield
         except SidedoorError:
             raise
         except Exception as error:  # The client, its transports and their task groups share no base class.
@@ -116,8 +142,28 @@ async def _list_tools(client: Any) -> list[dict[str, Any]]:
             break
     if cursor is not None or len(tools) > MAX_TOOLS:
         raise SidedoorError(f"the MCP server lists more than {MAX_TOOLS} tools.")
-    return [{"name": t.name, "description": t.description or "", "parameters": t.input_schema} for t in tools]
+    return [
+        {
+            "name": tool.name,
+            "description": tool.description or "",
+            "parameters": tool.input_schema,
+            "annotations": tool.annotations.model_dump(by_alias=True, exclude_none=True) if tool.annotations else {},
+        }
+        for tool in tools
+    ]
 
 
-def _text_of(part: Any) -> str:
-    return str(getattr(getattr(part, "resource", part), "text", f"[{part.type}]"))
+def _text_of(result: Any) -> str:
+    """The text parts, and then the structured content, unless they already say all of it."""
+    parts = [str(getattr(getattr(part, "resource", part), "text", f"[{part.type}]")) for part in result.content]
+    structured = result.structured_content
+    if structured is not None and not (parts and _is_told_in("\n".join(parts), structured)):
+        parts.append(json.dumps(structured, ensure_ascii=False))
+    return "\n".join(parts)
+
+
+def _is_told_in(text: str, value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return all(_is_told_in(text, item) for item in (value.values() if isinstance(value, dict) else value))
+    spellings = (str(value), json.dumps(value), json.dumps(value, ensure_ascii=False))
+    return value is None or any(spelling in text for spelling in spellings)

@@ -14,7 +14,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 
 from sidedoor.errors import SidedoorError
 from sidedoor.settings import LiveSettings
-from sidedoor.storage import read_record, write_records
+from sidedoor.storage import read_record, write_records, write_text
 
 _LONGEST_WAIT_S = 120
 
@@ -42,8 +42,7 @@ class Recording:
         self.settings, self._folder = settings, Path(settings.recording)
 
     def result(self, service: str, request: dict[str, Any], ask: Callable[[], Any]) -> Any:
-        request = {"service": service, **request}
-        path = self._folder / f"{hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()[:32]}.json"
+        path, request = self._file(service, request), {"service": service, **request}
         if not path.exists():
             if self.settings.replay:
                 raise SidedoorError(
@@ -59,6 +58,28 @@ class Recording:
         if exchange.error:
             raise BadCallError(exchange.error)
         return exchange.result
+
+    def holds(self, service: str, request: dict[str, Any]) -> bool:
+        return self._file(service, request).exists()
+
+    def at_most_once(self, service: str, request: dict[str, Any], send: Callable[[], str]) -> str:
+        """Within `result`, for a request that may change something. A mark is left first, in case of a kill."""
+        mark = self._file(service, request).with_suffix(".sent")
+        cause = "an earlier run sent it"
+        if not mark.exists():
+            write_text(mark, json.dumps(request))
+            try:
+                return send()
+            except OutageError as error:
+                cause = str(error)
+        raise SidedoorError(
+            f"a call that may change something has no result ({cause}). It may have been carried out, so it is not "
+            f"sent again. It is in {mark}: delete that file to allow it once more."
+        )
+
+    def _file(self, service: str, request: dict[str, Any]) -> Path:
+        asked = json.dumps({"service": service, **request}, sort_keys=True)
+        return self._folder / f"{hashlib.sha256(asked.encode()).hexdigest()[:32]}.json"
 
     def _asked(self, service: str, request: dict[str, Any], ask: Callable[[], Any]) -> Exchange:
         settings, result, mistake = self.settings, None, ""
