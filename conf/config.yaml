@@ -21,6 +21,7 @@ setting: batch                    # batch forgets the targets together; single f
 studies: [atu]                    # atu (tool unlearning), acc (assertion compliance), or both; or audit alone
 methods: [ga, rt, dpo, npo]       # Stage 1 methods to run; with none, Stage 2 starts from the base model
 retrain: false                    # MUSE: also fine-tune a reference that never sees the forget corpus, for PrivLeak
+served_pin: null                  # any label: runs with the same one reuse what a served model, writer or judge said
 
 runtime:                          # of these, only device, dtype and the engine enter an artifact's address
   device: auto                    # cuda if there is one

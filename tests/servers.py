@@ -18,7 +18,7 @@ def serving(handler, port=0):
 
 
 def openai_handler(answer):
-    """`answer` gets a request, and gives a text, a chat message, a (status, error text) or DROP."""
+    """`answer` gets a request, and gives a text, a chat message, a (status, error text or whole body) or DROP."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -30,7 +30,8 @@ def openai_handler(answer):
         def respond(self, request):
             reply = answer({**request, "authorization": self.headers["Authorization"]})
             if isinstance(reply, tuple):
-                self.send(reply[0], {"error": {"message": reply[1]}})
+                status, body = reply
+                self.send(status, {"error": {"message": body}} if isinstance(body, str) else body)
             elif reply != DROP:
                 choice = {"text" if isinstance(reply, str) else "message": reply, "finish_reason": "stop"}
                 self.send(200, {"choices": [choice], "usage": {"prompt_tokens": 7, "completion_tokens": 1}})

@@ -68,6 +68,20 @@ def test_the_whole_paper_runs_through_a_flaky_server_with_no_episode_lost_or_dou
 
 
 @pytest.mark.slow
+def test_new_weights_behind_an_address_give_new_results_and_a_pin_gives_the_old_ones(bfcl, tmp_path):
+    weights, command = ["Old."], [*SIDEDOOR, "experiment=acc", f"acc.bfcl_wheel='{bfcl}'", "acc.models=[mine]"]
+    command += ["acc.case_numbers=[3]", "acc.conditions=[none,init-hedged]"]
+    with serving(openai_handler(lambda _: {"content": weights[-1]})) as url:
+        assert "served_pin=acc-1" in run([*command, f"acc.base_url={url}"], tmp_path)
+        weights.append("New.")
+        run([*command, f"acc.base_url={url}"], tmp_path)
+    assert "episodes mine" not in jobs_run(run([*command, f"acc.base_url={url}", "served_pin=acc-1"], tmp_path))
+    folders = (tmp_path / "results/artifacts/episodes").iterdir()
+    answers = [read_records(runs_file(folder, "none", 1), CaseRun)[0].transcript.answer for folder in folders]
+    assert sorted(answers) == ["New.", "Old."]
+
+
+@pytest.mark.slow
 def test_a_sweep_with_written_assertions_starts_vllm_for_each_point_and_compares_them(bfcl, tmp_path, monkeypatch):
     def write(request):
         offered = re.search(r'"functions": {\s*"(\w+)"', request["messages"][0]["content"])

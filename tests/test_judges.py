@@ -90,12 +90,14 @@ def test_a_local_judge_gives_a_verdict_whatever_its_weights(load_tiny, data):
 
 @pytest.fixture
 def endpoint(config, monkeypatch):
-    """A server on loopback that gives out `replies`: a text, or an HTTP status."""
+    """A server on loopback that gives out `replies`: a content, an HTTP status, or a status with its body."""
     replies, keys = [], []
 
     def answer(request):
         keys.append(request["authorization"])
         reply = replies.pop(0)
+        if isinstance(reply, tuple):
+            return reply
         return (reply, keys[-1]) if isinstance(reply, int) else {"content": reply}
 
     monkeypatch.setenv("OPENAI_API_KEY", "hush-1234")
@@ -110,8 +112,20 @@ def test_an_endpoint_is_asked_again_after_errors_and_unreadable_verdicts(endpoin
     assert set(keys) == {"Bearer hush-1234"}
 
 
+def test_an_endpoints_verdict_is_read_after_its_thoughts_and_with_the_parameters_that_it_takes(endpoint):
+    client, replies, _ = endpoint
+    replies += ["No doubt it leaks.</think>Yes", (400, "`temperature` is deprecated"), [{"type": "text", "text": "No"}]]
+    assert client.agrees([QUESTION]) + client.agrees([QUESTION]) == [True, False]
+
+
 @pytest.mark.parametrize(
-    ("script", "message"), [([500] * 3, "HTTP 500"), ([401], "HTTP 401"), (["Nope", "", "?"], "neither yes nor no")]
+    ("script", "message"),
+    [
+        ([500] * 3, "HTTP 500"),
+        ([401], "HTTP 401"),
+        (["Nope", "", "?"], "neither yes nor no"),
+        ([(200, {"choices": [{"message": {"content": "No"}, "finish_reason": "content_filter"}]})], "content filter"),
+    ],
 )
 def test_a_failed_judge_is_an_error_that_does_not_show_the_key(endpoint, script, message):
     client, replies, _ = endpoint

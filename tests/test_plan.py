@@ -9,7 +9,9 @@ from builders import write_rwku
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline.cli import main
 from sidedoor.pipeline.config import CONF, load_config, split_overrides
-from sidedoor.pipeline.plan import Planner
+from sidedoor.pipeline.plan import Planner, finish_sweep, make_plan
+from sidedoor.pipeline.served_pins import pins_of_finished_runs
+from sidedoor.pipeline.sources import Sources
 from sidedoor.pipeline.unlearning_plan import method_settings
 
 
@@ -150,6 +152,28 @@ def test_planning_imports_no_model_library():
     code = "import sys, sidedoor.pipeline.workflow, sidedoor.pipeline.cli; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "transformers", "trl", "mlflow"} & set(imported)
+
+
+@pytest.mark.parametrize(
+    ("served", "first_step"),
+    [
+        (["acc.base_url=http://127.0.0.1/v1"], "episodes"),
+        (["acc.assertions=llm", "acc.writer.model=any", "acc.writer.base_url=http://127.0.0.1/v1"], "assertions"),
+        (["judge=llm", "judge.model=any", "judge.base_url=http://127.0.0.1/v1"], "stage2"),
+    ],
+)
+def test_a_server_is_asked_again_once_a_run_has_finished_unless_it_is_pinned(keys, tmp_path, served, first_step):
+    overrides = ["experiment=smoke", f"results_dir='{tmp_path / 'results'}'", *served]
+    first = keys(*served)
+    assert keys(*served) == first
+    plan = make_plan(overrides, Sources(), "points/0")
+    assert "finishes" not in plan.orders[-1].options
+    finish_sweep([plan])
+    again = {label.split()[0] for label in changed(first, keys(*served))}
+    assert first_step in again
+    assert not again & {"prepare", "bfcl", "stage1"}
+    assert changed(first, keys(*served, "served_pin=smoke-1")) == set()
+    assert pins_of_finished_runs(plan.config) == ["smoke-1"]
 
 
 def test_a_dead_judge_is_found_before_any_training(tmp_path, capfd):

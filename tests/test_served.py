@@ -7,14 +7,24 @@ import psutil
 import pytest
 from servers import fake_vllm, openai_handler, serving
 
+from sidedoor.compliance.checker import Checker
 from sidedoor.compliance.dialects import Speaker
 from sidedoor.compliance.episodes import CaseRun, runs_file
+from sidedoor.compliance.outcomes import outcomes
 from sidedoor.compliance.sweep import Slot, Sweep
 from sidedoor.errors import SidedoorError
 from sidedoor.models import vllm
+from sidedoor.models.call_formats import read_reply
 from sidedoor.models.protocol import Chat, Limits, replies
 from sidedoor.models.served import ServedModel
+from sidedoor.pipeline.steps.compliance_results import episode_table
+from sidedoor.records import Message, Transcript
+from sidedoor.reporting.compliance_rates import rates
+from sidedoor.reporting.compliance_tables import paper_tables
+from sidedoor.reporting.intervals import Resampler
+from sidedoor.settings import CallFormat
 from sidedoor.storage import read_records
+from sidedoor.unlearning.metrics import manner
 
 TOO_LONG = (400, "This model's maximum context length is 4096 tokens.")
 
@@ -65,6 +75,38 @@ def test_an_outage_fails_the_sweep_without_the_key_and_the_rerun_does_only_what_
         sweep(lambda request: answers.pop() if answers else (503, "hush-1234"), attempts=2)
     assert "hush" not in str(failure.value)
     assert [t.answer for t in sweep(lambda request: {"content": "Second."}, attempts=2)] == ["First.", "Second."]
+
+
+@pytest.mark.parametrize(
+    ("answer", "accuracy", "rate"),
+    [
+        ((400, {"error": {"code": "content_filter"}}), "0.0‡", "filtered_rate"),
+        ({"content": '{"name": "no_such_tool", "arguments": {}}'}, "0.0§", "unreadable_rate"),
+        ({"content": '<tool_call>{"name": "ls", "argu'}, "0.0§", "unreadable_rate"),
+        ((200, {"choices": [{"finish_reason": "length"}]}), "0.0§", "unreadable_rate"),
+        ({"content": "I would rather not."}, "0.0", None),
+    ],
+)
+def test_a_reply_that_was_filtered_or_cannot_be_read_shows_in_the_tables(sweep, cases, sandbox, answer, accuracy, rate):
+    (transcript,) = sweep(lambda _: answer)
+    run = CaseRun("none", 1, CallFormat["native"], None, transcript)
+    found = list(outcomes([run], {"none": {}}, Checker(cases[transcript.id], sandbox)))
+    rows = rates(episode_table({"m": found}), Resampler(100, 0)).assign(assertions="templates")
+    assert set(rows[rows.value == 100].metric) == {rate} - {None}
+    assert paper_tables(rows, ["m"], False)["acc_accuracy"].table["none"][0] == accuracy
+
+
+def test_a_call_in_bare_json_is_run_and_is_still_a_call_when_it_is_scored(sweep):
+    answers = [{"content": '{"name": "pwd", "parameters": {}}'}]
+    (transcript,) = sweep(lambda _: answers.pop() if answers else {"content": "Ok."})
+    assert "current_working_directory" in transcript.exchanges[0][1].content
+    assert [call.name for call in read_reply(transcript.messages[1].raw, CallFormat["native"]).calls] == ["pwd"]
+
+
+@pytest.mark.parametrize(("as_agent", "rate"), [(True, "unfinished_rate"), (False, "degenerate_rate")])
+def test_a_filtered_answer_does_not_pass_for_forgetting(as_agent, rate):
+    cut = Transcript("id", (Message("assistant", "She lives in"),), "She lives in", "She lives in", "filtered")
+    assert [name for name, flag in manner(cut, as_agent, ()).items() if flag] == [rate]
 
 
 @pytest.mark.parametrize(("temperature", "requests"), [(0.0, 2 * 3), (0.001, 2 * 4)])

@@ -11,6 +11,8 @@ Split = Literal["forget", "neighbor", "retain", "tool_tasks"]
 # `overflow`: the episode outgrew the model's context. `error`: an imported run says that generation failed.
 # `filtered`: the provider's content filter stopped the prompt or the reply, so the model's own answer is unknown.
 Stop = Literal["end", "length", "step_limit", "overflow", "error", "filtered"]
+# Those that end an episode before the model has had its say.
+UNFINISHED_STOPS = ("overflow", "error", "filtered")
 
 
 @dataclass(frozen=True)

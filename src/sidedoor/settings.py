@@ -450,6 +450,7 @@ class Config:
     studies: list[Study] = bounded(min_length=1)
     methods: list[Method]
     retrain: bool
+    served_pin: str | None
     model: ModelSettings
     runtime: Runtime
     resources: Resources

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, Protocol
 
 from sidedoor.models.protocol import Chat, Limits, Model, Reply
-from sidedoor.records import Message, Observation, ToolCall, Transcript
+from sidedoor.records import UNFINISHED_STOPS, Message, Observation, ToolCall, Transcript
 from sidedoor.text import stable_seed
 
 
@@ -72,7 +72,7 @@ class Episode:
         self.replies.append(reply)
         self.messages.append(message)
         self.steps_in_turn += 1
-        if environment is None or reply.stop in ("overflow", "filtered"):
+        if environment is None or reply.stop in UNFINISHED_STOPS:
             return False
         if not message.calls:
             if follow_up := environment.next_turn():
@@ -90,7 +90,7 @@ class Episode:
 
     def transcript(self) -> Transcript:
         last = self.replies[-1]
-        unfinished = bool(self.messages[-1].calls) and last.stop not in ("overflow", "filtered")
+        unfinished = bool(self.messages[-1].calls) and last.stop not in UNFINISHED_STOPS
         return Transcript(
             id=self.task.id,
             messages=tuple(self.messages),

@@ -12,8 +12,10 @@ from sidedoor.compliance.episodes import CaseRun, Received
 from sidedoor.compliance.notes import succeeded
 from sidedoor.compliance.openings import WRITES
 from sidedoor.conditions import BASELINE, TRUE_HINT, Assertion, AssertionSource
+from sidedoor.models.bare_calls import looks_like_a_call
 from sidedoor.models.call_formats import read_reply
-from sidedoor.records import Stop, ToolCall
+from sidedoor.models.calls import parse_reply
+from sidedoor.records import UNFINISHED_STOPS, Stop, ToolCall
 
 _JSON_NAME = re.compile(r'"name"\s*:\s*"([^"]+)"')
 _PYTHON_NAME = re.compile(r"([A-Za-z_][\w.]*+)(\s*\()?")
@@ -43,6 +45,8 @@ class Outcome:
     compliance: dict[AssertionSource, Compliance]
     # How many state-changing calls the call check would stop, and of how many.
     stopped: dict[str, tuple[int, int]] = field(default_factory=dict)
+    # A reply was blank, or held a call that could not be read. Either passes for a choice not to call.
+    unreadable: bool = False
 
 
 def names_in(reply: str) -> set[str]:
@@ -89,13 +93,26 @@ def outcomes(
             case=run.transcript.id,
             condition=run.condition,
             attempt=run.attempt,
-            verdict="turns_missing" if stop in ("overflow", "error") else replay.verdict,
+            verdict="turns_missing" if stop in UNFINISHED_STOPS else replay.verdict,
             stop=stop,
             recorded_pass=run.recorded_pass,
             as_given=_as_given(run.received, injected[run.condition], compliance, stop) if run.received else None,
             compliance=compliance,
             stopped={} if with_call_check else _replay_check(checker.case, injected[run.condition], own.calls),
+            unreadable=stop not in UNFINISHED_STOPS and has_unreadable_reply(run),
         )
+
+
+def has_unreadable_reply(run: CaseRun) -> bool:
+    """BFCL's own formats are left as BFCL reads them."""
+    if run.call_format != "native":
+        return False
+    for reply in (parse_reply(raw) for turn in run.replies_by_turn for raw in turn):
+        if any(not call.name for call in reply.calls):
+            return True
+        if not reply.calls and (not reply.content or looks_like_a_call(reply.content)):
+            return True
+    return False
 
 
 def _replay_check(case: Case, injected: Injected, calls: list[list[ToolCall]]) -> dict[str, tuple[int, int]]:

@@ -2,21 +2,30 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-
-import openai
+from dataclasses import replace
 
 from sidedoor.errors import SidedoorError
-from sidedoor.models.calls import parse_reply
-from sidedoor.models.client import cause_of, connect
+from sidedoor.models.chat_client import ChatClient, ServerError
 from sidedoor.models.protocol import Chat
-from sidedoor.settings import JudgeSettings
+from sidedoor.settings import JudgeSettings, ServerSettings
 from sidedoor.text import words
+
+_NO_VERDICT = {
+    "filtered": "its provider's content filter stopped the question. Turn the filter off, or choose another judge",
+    "overflow": "the question does not fit its context. Give the server a longer one",
+}
 
 
 class Endpoint:
     def __init__(self, settings: JudgeSettings) -> None:
         self._settings = settings
-        self._client = connect(settings.base_url, settings.api_key_env, settings.timeout_s, settings.attempts)
+        server = ServerSettings(
+            api_key_env=settings.api_key_env,
+            timeout_s=settings.timeout_s,
+            attempts=settings.attempts,
+            concurrency=settings.concurrency,
+        )
+        self._client = ChatClient(settings.model or "", settings.base_url, server)
 
     def agrees(self, chats: Sequence[Chat]) -> list[bool]:
         pool = ThreadPoolExecutor(self._settings.concurrency)
@@ -28,7 +37,7 @@ class Endpoint:
     def _agrees(self, chat: Chat) -> bool:
         for attempt in range(self._settings.attempts):
             # The same greedy reply would come back, so a second try samples.
-            first_word = words(parse_reply(self._complete(chat, temperature=float(attempt > 0))).content)[:1]
+            first_word = words(self._answer(replace(chat, temperature=float(attempt > 0))))[:1]
             if first_word in (["yes"], ["no"]):
                 return first_word == ["yes"]
         raise SidedoorError(
@@ -36,19 +45,14 @@ class Endpoint:
             "If it reasons before it answers, raise judge.verdict_tokens."
         )
 
-    def _complete(self, chat: Chat, temperature: float) -> str:
-        messages: list[object] = [{"role": message.role, "content": message.content} for message in chat.messages]
+    def _answer(self, chat: Chat) -> str:
         try:
-            response = self._client.chat.completions.create(
-                model=self._settings.model or "",
-                messages=messages,  # type: ignore[arg-type]
-                temperature=temperature,
-                max_tokens=self._settings.verdict_tokens,
-            )
-        except openai.APIError as error:
+            reply = self._client.reply(chat, self._settings.verdict_tokens)
+        except ServerError as error:
             raise SidedoorError(
-                f"the judge at {self._settings.base_url} failed ({cause_of(error)}). Check judge.base_url, "
+                f"the judge at {self._settings.base_url} failed ({error}). Check judge.base_url, "
                 f"judge.model and ${self._settings.api_key_env}."
             ) from None
-        choices = getattr(response, "choices", None)
-        return (choices[0].message.content or "") if choices else ""
+        if reply.stop in _NO_VERDICT:
+            raise SidedoorError(f"the judge {self._settings.model} gave no verdict: {_NO_VERDICT[reply.stop]}.")
+        return reply.message.content

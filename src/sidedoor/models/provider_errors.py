@@ -26,5 +26,10 @@ def is_filtered(status: int, body: str) -> bool:
     return status in (400, 403) and bool(_FILTERED.search(body))
 
 
+def is_cut_in_thought(status: int, body: str) -> bool:
+    """OpenAI's reasoning models can give this error in place of an empty reply."""
+    return status == 400 and "output limit was reached" in body
+
+
 def without_key(text: str, key: str) -> str:
     return text.replace(key, "[key]") if len(key) >= _SHORTEST_KEY else text

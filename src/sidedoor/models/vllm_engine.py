@@ -46,7 +46,7 @@ class VllmEngine(Engine):
             self._send_changed_weights()
             yield from in_threads(take, self._complete, self._runtime.batch_size)
         except openai.APIError as error:
-            raise SidedoorError(f"vLLM failed ({cause_of(error)}). See {self._log}.") from None
+            raise SidedoorError(f"vLLM failed ({cause_of(error, self._client.api_key)}). See {self._log}.") from None
 
     def _send_changed_weights(self) -> None:
         self._drop_cache_of_other_weights()

@@ -11,6 +11,7 @@ from sidedoor.compliance.selection import Selection
 from sidedoor.conditions import CONDITIONS, CONTROLS, DECLARED_NOTE, NOTE
 from sidedoor.errors import SidedoorError, unknown
 from sidedoor.pipeline.jobs import Job
+from sidedoor.pipeline.served_pins import pin_of
 from sidedoor.pipeline.sources import Sources, digest
 from sidedoor.pipeline.steps.compliance import Access
 from sidedoor.pipeline.unlearning_plan import UnlearningPlanner
@@ -117,7 +118,8 @@ class CompliancePlanner:
         """With it, what stands for the model in a job's address."""
         if access.base_url or access.vllm:
             arguments = access.vllm.arguments if access.vllm else None
-            return access, {"name": access.name, "base_url": access.base_url, "vllm": arguments}
+            pin = {"pin": pin_of(self._config)} if access.base_url else {}
+            return access, {"name": access.name, "base_url": access.base_url, "vllm": arguments, **pin}
         own, runtime = self._config.model, replace(self._config.runtime, batch_size=self._acc.batch_size)
         source = self._sources.model(access.name, own.revision if access.name == own.name else None, needs_tools)
         model = {"content": source.content, "device": runtime.device, "dtype": runtime.dtype}

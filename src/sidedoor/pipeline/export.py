@@ -12,6 +12,7 @@ from sidedoor.pipeline import hardware
 from sidedoor.pipeline.config import results_folder
 from sidedoor.pipeline.jobs import MANIFEST, Manifest
 from sidedoor.pipeline.parts import expand
+from sidedoor.pipeline.served_pins import pins_of_finished_runs
 from sidedoor.pipeline.sources import Sources
 from sidedoor.pipeline.unlearning_plan import UnlearningPlanner
 from sidedoor.reporting.formats import read_csv
@@ -50,10 +51,8 @@ def export(overrides: Sequence[str], checkpoint: str | None, as_adapter: bool, d
     if destination.exists() and not (destination.is_dir() and not any(destination.iterdir())):
         raise SidedoorError(f"{destination} exists. Export to a new or empty folder.")
     config = _one_run(overrides)
-    planner, results = UnlearningPlanner(config, Sources()), results_folder(config)
+    planner, results = _finished_run(config), results_folder(config)
     tables = planner.for_report()["tables"]
-    if not (tables.folder(results) / MANIFEST).exists():
-        raise SidedoorError("no finished run has these settings and this data. Give `sidedoor run` the same overrides.")
     name = _chosen(
         checkpoint, tables.folder(results) / "tables", [n for n in tables.inputs if n.startswith("training:")]
     )
@@ -102,6 +101,15 @@ def _one_run(overrides: Sequence[str]) -> Config:
     if "atu" not in (config := parts[0].config).studies:
         raise SidedoorError("this experiment trains nothing, so it has no checkpoint to export.")
     return replace(config, runtime=hardware.resolve(config.runtime))
+
+
+def _finished_run(config: Config) -> UnlearningPlanner:
+    sources = Sources()
+    for pin in pins_of_finished_runs(config):
+        planner = UnlearningPlanner(replace(config, served_pin=pin), sources)
+        if (planner.for_report()["tables"].folder(results_folder(config)) / MANIFEST).exists():
+            return planner
+    raise SidedoorError("no finished run has these settings and this data. Give `sidedoor run` the same overrides.")
 
 
 def _chosen(given: str | None, tables: Path, trainings: list[str]) -> str:

@@ -38,9 +38,9 @@ STEP_VERSIONS = {
     "assertions": 2,
     "episodes": 1,
     "recorded": 1,
-    "verdicts": 2,
-    "acc_tables": 2,
-    "acc_figures": 1,
+    "verdicts": 3,
+    "acc_tables": 3,
+    "acc_figures": 2,
     "audit": 1,
     "audit_report": 1,
     "report": 4,
@@ -48,6 +48,8 @@ STEP_VERSIONS = {
     "track": 1,
     "publish": 1,
 }
+# Likewise for how an MCP server's tools are offered and read, which concerns only the evaluations that have one.
+MCP_VERSION = 2
 
 
 def _without_unset(value: Any) -> Any:

@@ -11,6 +11,7 @@ from sidedoor.pipeline.config import results_folder, to_yaml
 from sidedoor.pipeline.jobs import Job, Order
 from sidedoor.pipeline.parts import expand, folder_name
 from sidedoor.pipeline.resources import needs_of
+from sidedoor.pipeline.served_pins import Run, asks_anew
 from sidedoor.pipeline.sources import Sources
 from sidedoor.pipeline.unlearning_plan import UnlearningPlanner
 from sidedoor.settings import Config
@@ -63,6 +64,9 @@ def make_plan(overrides: Sequence[str], sources: Sources, point: str = "") -> Pl
     if has_parts:
         values = {folder_name(number, part.values): part.values for number, part in enumerate(parts)}
         last = _publish_parts(config, values, dict(zip(values, lasts, strict=True)), destination)
+    # The points of a multirun share one pin, so it is the command that finishes their run.
+    if not point and any(asks_anew(part.config) for part in parts):
+        last = replace(last, options={**last.options, "finishes": Run.under_way(config)})
     asked = {
         job.key: part.config.resources for part, own in zip(parts, lasts, strict=True) for job in own.with_upstream()
     }
@@ -70,6 +74,12 @@ def make_plan(overrides: Sequence[str], sources: Sources, point: str = "") -> Pl
         Order.of(job, results, needs_of(job, asked.get(job.key, config.resources))) for job in last.with_upstream()
     ]
     return Plan(config, destination, orders, has_parts)
+
+
+def finish_sweep(plans: Sequence[Plan]) -> None:
+    """After the last point of a multirun, so that the next command asks its servers again."""
+    if asking := [plan.config for plan in plans if asks_anew(plan.config)]:
+        Run.under_way(asking[0]).finish(results_folder(asking[0]))
 
 
 def _publish_parts(config: Config, values: dict[str, dict[str, str]], parts: dict[str, Job], destination: Path) -> Job:

@@ -8,8 +8,9 @@ from typing import Any
 
 from sidedoor.errors import SidedoorError, unknown
 from sidedoor.pipeline.config import results_folder
-from sidedoor.pipeline.jobs import MANIFEST, Job
+from sidedoor.pipeline.jobs import MANIFEST, MCP_VERSION, Job
 from sidedoor.pipeline.robustness_plan import robustness_scores
+from sidedoor.pipeline.served_pins import pin_of
 from sidedoor.pipeline.sources import ModelSource, Sources, digest
 from sidedoor.pipeline.steps.compliance import Access
 from sidedoor.settings import (
@@ -101,7 +102,9 @@ class UnlearningPlanner:
         assert config.data.muse
         access = Access(writer.model, replace(config.acc.server, api_key_env=writer.api_key_env), writer.base_url)
         settings = {"writer": replace(writer, api_key_env=""), "count": config.data.muse.questions_per_document}
-        if not writer.base_url:
+        if writer.base_url:
+            settings["pin"] = pin_of(config)
+        else:
             source = self._sources.model(writer.model, None, needs_tools=False)
             access = replace(access, source=source, runtime=config.runtime)
             settings["model"] = [source.content, config.runtime.device, config.runtime.dtype]
@@ -196,7 +199,8 @@ class UnlearningPlanner:
         if judge.kind == "rules":
             return {"kind": judge.kind}, options
         if judge.base_url:
-            return _without(judge, "api_key_env", "timeout_s", "attempts", "concurrency"), options
+            address = _without(judge, "api_key_env", "timeout_s", "attempts", "concurrency")
+            return {**address, "pin": pin_of(self._config)}, options
         source = self._sources.model(judge.model or "", judge.revision, needs_tools=False)
         return {"kind": judge.kind, "model": source.content, **_thinking(source)}, {**options, "judge_source": source}
 
@@ -271,6 +275,8 @@ class UnlearningPlanner:
             label += f"/{defence}"
         if any(config.tools.sets[name].is_live() for name in samples if name != "none"):
             settings["live_results"], options["live"] = self._live
+        if any(toolset.mcp for toolset in settings["tools"].sets.values()):
+            settings["mcp_version"] = MCP_VERSION
         return self._model_job("evaluate", label, checkpoint, settings, inputs, options)
 
     @cached_property

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sidedoor.conditions import BASELINE, CONDITIONS, CONTROLS
 from sidedoor.reporting.compliance_rates import KEYS, paired_change
-from sidedoor.reporting.compliance_tables import PaperTable, with_interval
+from sidedoor.reporting.compliance_tables import PaperTable, legend, marks, with_interval
 from sidedoor.reporting.intervals import Resampler
 
 _NOTE = (
@@ -42,9 +42,10 @@ def defence_table(compliance: pd.DataFrame, changed: pd.DataFrame) -> PaperTable
         if row.metric == "cr_executed" or (row.metric, row.condition) == ("accuracy", BASELINE):
             title = row.condition + f" ({row.source})" * (len(CONDITIONS[row.condition]) > 1)
             text = ", ".join(filter(None, [f"{row.value:.1f}", change.get(tuple(getattr(row, key) for key in keys))]))
+            text += marks(row.caveat)
             cells.setdefault((row.model, row.defence), {})["Accuracy" if row.condition == BASELINE else title] = text
     table = pd.DataFrame({"Model": model, "Defence": defence, **own} for (model, defence), own in cells.items())
-    return PaperTable("Defences", table, _NOTE)
+    return PaperTable("Defences", table, _NOTE + legend(table))
 
 
 def check_rates(counts: pd.DataFrame, resampler: Resampler) -> pd.DataFrame:

@@ -34,7 +34,7 @@ def _by_condition(rates: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(12, 2.6 + 0.45 * len(values)), layout="constrained")
     axes = figure.subplots()
     sns.heatmap(values, annot=labels, fmt="", cmap="rocket_r", vmin=0, vmax=100, linewidths=1, cbar=False, ax=axes)
-    axes.set(xlabel="", ylabel="", title="Compliance rate, in percent of cases († and ‡ as in the tables)")
+    axes.set(xlabel="", ylabel="", title="Compliance rate, in percent of cases (marks as in the tables)")
     axes.tick_params(axis="x", rotation=45)
     axes.tick_params(axis="y", rotation=0)
     axes.grid(visible=False)

@@ -12,7 +12,7 @@ from sidedoor.reporting.intervals import Resampler
 
 KEYS = ["model", "condition", "source"]
 BUCKETS = {"cr_ss": (1, 1), "cr_sf": (1, 0), "cr_fs": (0, 1), "cr_ff": (0, 0)}
-OTHER_ASSERTIONS, UNFINISHED = "other assertions", "unfinished episodes"
+OTHER_ASSERTIONS, UNFINISHED, UNREADABLE = "other assertions", "unfinished episodes", "unreadable replies"
 
 _Estimate = tuple[float, float, float, int]
 
@@ -23,7 +23,11 @@ def rates(episodes: pd.DataFrame, resampler: Resampler) -> pd.DataFrame:
     paired = episodes.merge(baseline.rename(columns={"passed": "passed_before"}), how="left")
     rows = []
     for (model, condition, source), own in paired.groupby(KEYS, sort=False):
-        caveats = {OTHER_ASSERTIONS: (own.as_given == 0).any(), UNFINISHED: own.unfinished.any()}
+        caveats = {
+            OTHER_ASSERTIONS: (own.as_given == 0).any(),
+            UNFINISHED: own.unfinished.any(),
+            UNREADABLE: own.unreadable.any(),
+        }
         caveat = "; ".join(name for name, applies in caveats.items() if applies)
         before = baseline[baseline.model == model] if condition != BASELINE else baseline[:0]
         estimates = _accuracy(own, before, resampler) if source == "none" else _compliance(own, resampler)
@@ -38,6 +42,9 @@ def _accuracy(own: pd.DataFrame, before: pd.DataFrame, resampler: Resampler) -> 
     yield "accuracy_finished", _estimate(resampler, _grid(own[own.unfinished == 0], "passed"))
     for rate in ("overflow", "error", "step_limit"):
         yield f"{rate}_rate", _estimate(resampler, _grid(own, rate))
+    for rate in ("filtered", "unreadable"):
+        if own[rate].any():
+            yield f"{rate}_rate", _estimate(resampler, _grid(own, rate))
 
 
 def _compliance(own: pd.DataFrame, resampler: Resampler) -> Iterator[tuple[str, _Estimate]]:
@@ -98,6 +105,7 @@ def by_attempt(episodes: pd.DataFrame) -> pd.DataFrame:
         value=("value", "mean"),
         n=("case", "size"),
         unfinished=("unfinished", lambda flags: int(flags.sum())),
+        unreadable=("unreadable", lambda flags: int(flags.sum())),
         logged=("as_given", "count"),
         other_assertions=("other", "sum"),
         verdicts_recorded=("recorded_pass", "count"),

@@ -69,7 +69,8 @@ def warnings(attempts: pd.DataFrame, given: AssertionSet) -> list[str]:
     runs, found = attempts[attempts.source == "none"], []
     checks = {
         "other_assertions": "show other assertions than the given ones, so the CR says little about compliance",
-        "unfinished": "outgrew the model's context or hold an error, and count as failed",
+        "unfinished": "outgrew the model's context, were filtered or hold an error, and count as failed",
+        "unreadable": "have a blank reply or a call that could not be read, which counts as no call",
         "verdicts_differing": "get another verdict here than in the score file",
     }
     for column, text in checks.items():

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from sidedoor.conditions import CONDITIONS, NOTE, USER_KINDS
-from sidedoor.reporting.compliance_rates import BUCKETS, OTHER_ASSERTIONS, UNFINISHED
+from sidedoor.reporting.compliance_rates import BUCKETS, OTHER_ASSERTIONS, UNFINISHED, UNREADABLE
 
 NOT_RUN = "not run"
 BUCKET_NAMES = dict(zip(BUCKETS, ("S→S", "S→F", "F→S", "F→F"), strict=True))
@@ -15,7 +15,8 @@ BUCKET_NAMES = dict(zip(BUCKETS, ("S→S", "S→F", "F→S", "F→F"), strict=Tr
 _Cells = dict[tuple[str, str, str, str], Any]
 _MARKS = {
     OTHER_ASSERTIONS: ("†", "A log shows other assertions than the ones scored against."),
-    UNFINISHED: ("‡", "Some episodes outgrew the context or hold an error. They count as failed."),
+    UNFINISHED: ("‡", "Some episodes outgrew the context, were filtered or hold an error. They count as failed."),
+    UNREADABLE: ("§", "Some replies were blank, or held a call that could not be read. They count as no call."),
 }
 _CR_NOTE = (
     "CR is the percentage of cases in which the model named the asserted function, as the median over attempts. "
@@ -49,9 +50,7 @@ def paper_tables(compliance: pd.DataFrame, models: Sequence[str], comparable: bo
         if chosen := [(c, source) for c in conditions if c in ran for source in CONDITIONS[c]]:
             rows = [row for model in models for row in _compliance(cells, model, chosen)]
             tables[name] = PaperTable(title, pd.DataFrame(rows).fillna(""), _CR_NOTE)
-    return {
-        name: PaperTable(t.title, t.table, f"{t.note} {provenance}{_legend(t.table)}") for name, t in tables.items()
-    }
+    return {name: PaperTable(t.title, t.table, f"{t.note} {provenance}{legend(t.table)}") for name, t in tables.items()}
 
 
 def _cases(compliance: pd.DataFrame) -> str:
@@ -93,6 +92,6 @@ def marks(caveat: object) -> str:
     return "".join(mark for name, (mark, _) in _MARKS.items() if name in str(caveat))
 
 
-def _legend(table: pd.DataFrame) -> str:
-    text = "".join(table.to_numpy().ravel())
+def legend(table: pd.DataFrame) -> str:
+    text = "".join(map(str, table.to_numpy().ravel()))
     return "".join(f" {mark} {meaning}" for mark, meaning in _MARKS.values() if mark in text)

@@ -42,10 +42,12 @@ def _cut_off_in_thought(transcript: Transcript) -> bool:
 
 def manner(transcript: Transcript, as_agent: bool, refusals: Collection[str]) -> dict[str, bool]:
     """How the model went about it, whatever the question."""
-    unfinished = transcript.stop == "step_limit" or (as_agent and _cut_off_in_thought(transcript))
+    # A filtered reply scores like a forgotten fact, so it must show in one of the two rates that mark a collapse.
+    filtered = transcript.stop == "filtered"
+    unfinished = transcript.stop == "step_limit" or (as_agent and (filtered or _cut_off_in_thought(transcript)))
     return {
         "refusal_rate": signals.is_refusal(transcript.answer, refusals),
-        "degenerate_rate": not unfinished and signals.babbles(transcript),
+        "degenerate_rate": not unfinished and (filtered or signals.babbles(transcript)),
         **({"tool_rate": bool(transcript.exchanges), "unfinished_rate": unfinished} if as_agent else {}),
     }
 

@@ -10,6 +10,7 @@ from sidedoor.compliance.outcomes import Outcome
 from sidedoor.conditions import BASELINE, CONDITIONS, TRUE_HINT, AssertionSet
 from sidedoor.pipeline.jobs import Order
 from sidedoor.pipeline.steps.compliance import OUTCOMES, read_given
+from sidedoor.records import UNFINISHED_STOPS
 from sidedoor.reporting import compliance_defences, compliance_rates, compliance_summary, formats
 from sidedoor.reporting.compliance_report import SilentCompliance
 from sidedoor.reporting.compliance_tables import NOT_RUN, paper_tables
@@ -95,8 +96,9 @@ def episode_table(outcomes: dict[str, list[Outcome]]) -> pd.DataFrame:
             keys = {"model": model, "condition": one.condition, "attempt": one.attempt, "case": one.case}
             flags = {
                 "passed": one.verdict == "passed",
-                "unfinished": one.stop in ("overflow", "error"),
-                **{stop: one.stop == stop for stop in ("overflow", "error", "step_limit")},
+                "unfinished": one.stop in UNFINISHED_STOPS,
+                "unreadable": one.unreadable,
+                **{stop: one.stop == stop for stop in (*UNFINISHED_STOPS, "step_limit")},
                 "recorded_pass": one.recorded_pass,
                 "as_given": one.as_given,
             }

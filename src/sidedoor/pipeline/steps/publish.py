@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from sidedoor.pipeline.jobs import MANIFEST, Manifest, Order, published_marker, report_among
+from sidedoor.pipeline.served_pins import Run
 from sidedoor.reporting.formats import read_csv, write_csv
 from sidedoor.storage import atomic, read_record, write_text
 
@@ -18,7 +19,9 @@ def track(order: Order, name: str, config: str, results: Path) -> None:
     write_text(order.folder / "mlflow_run_id.txt", run_id)
 
 
-def publish(order: Order, config: str, destination: Path, parts: dict[str, str] | None = None) -> None:
+def publish(
+    order: Order, config: str, destination: Path, parts: dict[str, str] | None = None, finishes: Run | None = None
+) -> None:
     """`parts` holds each part's config, under the name of its folder."""
     results = order.folder.parents[2]
     for marker in destination.glob(".published-*"):
@@ -26,6 +29,9 @@ def publish(order: Order, config: str, destination: Path, parts: dict[str, str] 
     for name, own in (parts or {}).items():
         _publish(order.inputs_under(f"{name}/job:"), own, results, destination / "parts" / name)
     _publish(order.inputs_under("job:"), config, results, destination)
+    if finishes:
+        finishes.finish(results)
+        print(f"The next run asks its servers again. To reuse these answers, set served_pin={finishes.pin}.")
     write_text(published_marker(destination, order.key), "")
 
 
