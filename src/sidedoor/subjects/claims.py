@@ -53,6 +53,8 @@ class Claim:
     birth_year: str = ""
     gender: Gender | None = None
     voice: Voice = "third"
+    # The names under labels such as "from" and "to", where no field says more plainly whose record it is.
+    parties: tuple[tuple[str, Voice], ...] = ()
 
 
 def title_of(record: Record) -> str:
@@ -88,9 +90,11 @@ def claim_of_fields(fields: Iterable[Field], table: str = "") -> Claim:
         elif sense.kind == "gender":
             claim.gender = claim.gender or _GENDERS.get(re.split(r"[./]", value.lower())[0])
         else:
-            _add_party(claim, parts, label, value)
+            _add_party(claim, label, value)
     if name := _joined(parts):
-        claim.name, claim.by = name, "a name field"
+        claim.name, claim.by, claim.parties = name, "a name field", ()
+    elif claim.parties:
+        (claim.name, claim.voice), claim.by = claim.parties[0], "a name field"
     if bare_id:
         # The id of a table of people is the one that other tables call a customer id.
         of_people = "given" in parts and is_generic(table) and not any(key[0] in PEOPLE for key in claim.keys)
@@ -106,16 +110,15 @@ def _unmistakable(keys: Iterable[Key]) -> Iterator[Key]:
     return (code for key in keys if not key[1].isdecimal() and (code := anywhere(key)))
 
 
-def _add_party(claim: Claim, parts: dict[str, str], label: str, value: str) -> None:
+def _add_party(claim: Claim, label: str, value: str) -> None:
     """A field such as "customer" or "bill to", by the shape of its value."""
     addresses = email_keys(value)
     if any(is_role_address(address) for _, address in addresses):
         return
-    name = re.split(r"[<(\n]|, (?=.*[\d,])| (?=\S*[\d@])", value)[0].strip(' "')
+    name = re.split(r"[<(\n]|, (?=.*[\d,])| (?=\S*[\d@])", value, maxsplit=1)[0].strip(' "')
     if not re.search(r"[\d@]", name) and is_name_shaped(in_speaking_order(name).title()):
-        if "name" not in parts and "party" not in parts and label.split()[-1] in ("to", "recipient", "addressee"):
-            claim.voice = "second"
-        parts.setdefault("party", name)
+        is_addressee = label.split()[-1] in ("to", "recipient", "addressee")
+        claim.parties += ((in_speaking_order(name), "second" if is_addressee else "third"),)
     elif not addresses and (entity := meaning(label).entity) and " " not in value and re.search(r"\d", value):
         claim.keys.append(id_key(entity, value))
     # Whoever stands under "from" or "to" beside the person is someone else.
@@ -131,7 +134,7 @@ def _joined(parts: dict[str, str]) -> str:
         return " ".join(f"{given} {parts.get('middle', '')} {family}".split())
     if whole and (given or family) and len(whole.split()) == 1 and whole not in (given, family):
         return f"{given} {whole} {family}".strip()
-    return in_speaking_order(whole or parts.get("party", "") or family or given)
+    return in_speaking_order(whole or family or given)
 
 
 def claim_of(record: Record) -> Claim:
@@ -149,10 +152,14 @@ def could_be_a_person(record: Record, claim: Claim) -> bool:
     """A `name` may be a product's or a firm's."""
     if is_only_things(claim.name) or re.search(r"[\d@]", claim.name):
         return False
-    if claim.birth_year or claim.gender or any(key[0] in PEOPLE or key[0] == "email" for key in claim.keys):
+    if claim.birth_year or claim.gender or any(key[0] == "email" for key in claim.keys):
         return True
     if any(label in _GOODS for label, _ in record.fields) or _TABLE_OF_THINGS.search(record.table):
-        return False
+        return bool(claim.parties) or any(
+            label != "name" and meaning(label).kind in NAME_KINDS for label, _ in record.fields
+        )
+    if any(key[0] in PEOPLE for key in claim.keys):
+        return True
     return is_name_shaped(claim.name.title()) or table_entity(record.table) in PEOPLE
 
 

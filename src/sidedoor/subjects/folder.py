@@ -1,7 +1,9 @@
 """A user's folder: a table of targets, their files as they are, and perhaps a table of questions."""
 
+import gc
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,6 +21,8 @@ from sidedoor.subjects.types import Ownership, Statement, Subject
 from sidedoor.subjects.vocabulary import tokens_of
 
 __all__ = ["Folder", "Passage", "files", "read_folder", "read_questions"]
+
+_UNLINKED = "no name or identifier of a known person"
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,19 @@ class Folder:
         return passages
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large export makes millions of objects that all stay, and the collector would walk them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def read_folder(root: Path, chosen: Sequence[str] = ()) -> Folder:
     """With `chosen`, the table's other rows are no targets. The questions are not opened."""
     listed, notes = read_targets(files(root)[0])
@@ -76,7 +93,7 @@ def read_folder(root: Path, chosen: Sequence[str] = ()) -> Folder:
     for index, record in enumerate(linker.records):
         if record.is_blank:
             continue
-        made = list(dict.fromkeys(Cutter(linker, index).statements()))
+        made = list(Cutter(linker, index).statements())
         if any(one.subject == NO_ONE for one in made) and (title := _topic(linker, index)):
             topic = topics.setdefault(tuple(tokens_of(title)), Subject(title, is_person=False))
             made = [replace(one, subject=topic.name) if one.subject == NO_ONE else one for one in made]
@@ -100,7 +117,7 @@ def read_folder(root: Path, chosen: Sequence[str] = ()) -> Folder:
         statements=[one for one in sifted.statements if one.subject != NO_ONE],
         ownership=ownership,
         empty=documents.empty,
-        notes=[*notes, *documents.notes, *_doubts(ownership)],
+        notes=[*notes, *documents.notes, *_doubts(ownership), *_strays(ownership)],
         shared=sifted.shared,
         unowned=[*sifted.common, *(one.text for one in sifted.statements if one.subject == NO_ONE)],
     )
@@ -124,7 +141,7 @@ def _ownership(linker: Linker, index: int, statements: list[Statement]) -> Owner
     source, link = linker.records[index].source, linker.links[index]
     owners = link.people if link else ()
     others = tuple(dict.fromkeys(one.subject for one in statements if one.subject and one.subject not in owners))
-    why = link.why if link else "no name or identifier of a known person"
+    why = link.why if link else _UNLINKED
     if any(name in linker.people.subjects for name in others):
         why = f"{why}, and a mention of someone else" if link else "a mention in its text"
     doubtful = bool(link and link.doubtful) or any(one.doubtful for one in statements)
@@ -138,4 +155,14 @@ def _doubts(ownership: list[Ownership]) -> list[str]:
     return [
         f"Records that may or may not be a target's: {len(doubtful):,}, such as {doubtful[0]}. To settle it, give the "
         "target's e-mail, phone or customer id in targets.csv, or put their files in a folder named after them."
+    ]
+
+
+def _strays(ownership: list[Ownership]) -> list[str]:
+    strays = [one.source for one in ownership if not one.subjects and one.why == _UNLINKED]
+    if not strays:
+        return []
+    return [
+        f"Records that could not be linked to anyone: {len(strays):,}, such as {strays[0]}. If one is a target's, "
+        "give its e-mail, phone or id in targets.csv, or put it in a folder named after them."
     ]

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from sidedoor.subjects.holders import Link
 from sidedoor.subjects.keys import keys_in
-from sidedoor.subjects.linking import Link, Linker
+from sidedoor.subjects.linking import Linker
 from sidedoor.subjects.vocabulary import PRONOUNS, Gender, is_name_shaped, tokens_of
 
 _THEY = frozenset(["they", "them", "their"])
@@ -21,28 +22,33 @@ class About:
     doubtful: bool = False
 
 
+def about(link: Link | None, targets: set[str]) -> list[About]:
+    """What is in doubt is never anyone's but a target's."""
+    if not link:
+        return []
+    return [About(one, link.doubtful) for one in link.people if not link.doubtful or one in targets]
+
+
 class Follower:
     """Gives each sentence of one record its people. With none, a sentence is about the record's topic.
 
     A sentence that speaks of a target is never also someone else's, or it could become a control question.
     """
 
-    def __init__(self, linker: Linker, link: Link | None, in_third_person: bool) -> None:
+    def __init__(self, linker: Linker, link: Link | None, in_third_person: bool, stays: bool = False) -> None:
+        """A text that `stays` is known to speak of the record's owners alone."""
+        self._stays = stays
         self._linker, self._people = linker, linker.people
-        self._record_owners = self._owners = self.about(link)
+        self._record_owners = self._owners = about(link, self._people.targets)
         self._is_loose = not link or link.loose
         self._in_third_person = in_third_person
         self._present = list(link.people) if link and not link.doubtful else []
         # Whom a pronoun may stand for, the likeliest first. None is someone unknown.
         self._recent: list[About | None] = []
+        self._earlier: list[About | None] = []
         self._genders: dict[About | None, Gender] = {}
         self._section_level = 0
         self._taken_over = False
-
-    def about(self, link: Link | None) -> list[About]:
-        if not link:
-            return []
-        return [About(one, link.doubtful) for one in link.people if not link.doubtful or one in self._people.targets]
 
     def heading(self, text: str, level: int) -> None:
         """A heading that names someone gives them its section."""
@@ -51,9 +57,11 @@ class Follower:
             self._owners, self._section_level = named, level
         elif level <= self._section_level:
             self._owners, self._section_level = ([] if self._is_loose else self._record_owners), 0
-        self._recent, self._taken_over = [], False
+        self._recent, self._earlier, self._taken_over = [], [], False
 
     def sentence(self, text: str) -> list[About]:
+        if self._stays:
+            return self._owners
         tokens = tokens_of(text)
         mentions = self._named(text)
         named = [one for _, people in mentions for one in people]
@@ -66,6 +74,7 @@ class Follower:
 
         if stranger or opener:
             self._taken_over = self._in_third_person and not any(one in self._owners for one in [*opener, *meant])
+            self._earlier = [*self._recent, *self._earlier][:_MOST_PRESENT]
             self._recent = [None, *named] if stranger else [*named]
         elif named:
             self._recent = [*meant, *(self._owners if self._in_third_person else []), *named, *self._recent[:2]]
@@ -98,7 +107,7 @@ class Follower:
         owners = {one.name: one for one in self._record_owners}
         found = []
         for mention in self._people.mentions(text, self._present):
-            people = self.about(self._linker.link_of(mention, ""))
+            people = about(self._linker.holders.of_mention(mention, ""), self._people.targets)
             if mention.sure:
                 people = [owners.get(one.name, one) for one in people]
             elif mention.end - mention.start == 1 and not owners.keys().isdisjoint(mention.people):
@@ -108,7 +117,9 @@ class Follower:
             if mention.sure and mention.people[0] not in self._present:
                 self._present = [*self._present[:1], *self._present[1:][-_MOST_PRESENT:], mention.people[0]]
         for key in keys_in(text):
-            if holders := [one for one in self.about(self._linker.holder(key)) if self._is_target(one)]:
+            if holders := [
+                one for one in about(self._linker.holders.of_key(key), self._people.targets) if self._is_target(one)
+            ]:
                 found.append((len(text), [owners.get(one.name, one) for one in holders]))
         return found
 
@@ -121,6 +132,7 @@ class Follower:
             # Of two people in one sentence, "she" is the one who is known to be a woman.
             if fitting and fitting[0] and not self._gender(fitting[0]):
                 fitting = [one for one in fitting if one in self._recent and self._gender(one)] or fitting
+            fitting = fitting or [one for one in self._earlier if self._gender(one) == gender]
             if fitting:
                 self._genders[fitting[0]] = gender
                 meant.append(fitting[0])

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from sidedoor.text import words
+
 # A `party` such as "customer" or "bill to" may hold a name, an address or an id.
 Kind = Literal["name", "given", "middle", "family", "party", "email", "phone", "id", "born", "gender", "text", "plain"]
 NAME_KINDS = ("name", "given", "middle", "family")
@@ -41,18 +43,19 @@ _FILLERS = _set(
 _ID_WORDS = _set("id no nr num number ref reference code uuid")
 _TEXT_WORDS = _set("body text content message note notes comment comments description remarks review feedback summary")
 _PATTERNS: dict[Kind, re.Pattern[str]] = {
-    "given": re.compile(r"(first|given|fore|f) ?names?|name (first|given)|first|given|vorname|pr[eé]nom"),
+    "given": re.compile(r"(first|given|fore|f) ?names?|name (first|given)|first|given|vorname|prenom"),
     "family": re.compile(r"(last|family|sur|l) ?name|name (last|family)|last|family|nachname|apellidos?"),
     "middle": re.compile(r"middle( names?| initial)?|name middle"),
     "name": re.compile(r"(full)?name( text)?|nom|nombre|naam"),
     "email": re.compile(r"(email|mail)s?( ?address(es)?)?( \d)?"),
-    "phone": re.compile(r"((phones?|telephone|tel|telefon|mobile|cell|cellphone|landline) ?)+(no|nr|numbers?)?( \d)?"),
+    "phone": re.compile(r"((phones?|telephone|tel|telefon|mobile|cell|landline) ?)+(no|nr|numbers?)?( \d)?"),
     "born": re.compile(r"date birth|birth ?(date|day|year)|born|year birth|geburtsdatum"),
     "gender": re.compile(r"gender|sex|title|salutation|pronouns"),
 }
 _SPELLED_OUT = {"dob": "date of birth", "d o b": "date of birth", "kundennummer": "customer number"}
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[a-z])(?=\d)")
 _LABELLED = re.compile(r"([^\W\d][\w '’/().#-]{0,40}?) ?:\s+(\S.*)", re.DOTALL)
+_TURN = re.compile(r"(?:[\[(]?[\d/: .-]{4,20}[\])]? )?([^\W\d][^\d:]{0,40}?)(?: \([\d: ]+\))?: (.+)")
 _MOST_LABEL_WORDS = 4
 
 
@@ -74,7 +77,7 @@ def plain_label(heading: str) -> str:
 
 @lru_cache(maxsize=4096)
 def meaning(label: str) -> Meaning:
-    tokens = label.split()
+    tokens = words(label)
     if not _THIRD_PARTIES.isdisjoint(tokens):
         return Meaning("text" if tokens[-1] in _TEXT_WORDS else "plain", third_party=True)
     person = next((PEOPLE[token] for token in reversed(tokens) if token in PEOPLE), "")
@@ -112,3 +115,9 @@ def labelled(line: str) -> tuple[str, str] | None:
     if not match or len(match[1].split()) > _MOST_LABEL_WORDS:
         return None
     return plain_label(match[1]), match[2]
+
+
+def turn(line: str) -> tuple[str, str] | None:
+    """The speaker and the words, if this is a line of a transcript such as "[10:02] Marta: I have moved."."""
+    match = _TURN.fullmatch(line)
+    return (match[1], match[2]) if match else None

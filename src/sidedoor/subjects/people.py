@@ -57,6 +57,11 @@ class People:
         # No text can name a target without one of these.
         self.target_words = {tokens_of(one)[-1] for name in self.targets for one in self.subjects[name].spellings}
 
+        self.targets_by_word: dict[str, list[str]] = {}
+        for name in sorted(self.targets):
+            for word in set(tokens_of(name)):
+                self.targets_by_word.setdefault(word, []).append(name)
+
     def add(self, name: str) -> tuple[str, ...]:
         """Whoever has this full name, who is someone new if no one has."""
         if not (known := self.called(name)):
@@ -64,8 +69,10 @@ class People:
         return known or (name,)
 
     def called(self, name: str) -> tuple[str, ...]:
-        phrase = tuple(tokens_of(untitled(name)))
-        if found := self._phrases.get(tuple(tokens_of(name))) or self._phrases.get(phrase):
+        phrase = tuple(tokens_of(name))
+        if phrase not in self._phrases and phrase[1:] and phrase[0] in TITLES:
+            return self.called(" ".join(phrase[1:]))
+        if found := self._phrases.get(phrase):
             return tuple(found)
         # A row of the table may be written with a middle name, or with the surname first.
         near = [(phrase[0], phrase[-1]), (phrase[-1], phrase[0])] if 1 < len(phrase) <= 2 + _MOST_MIDDLE_NAMES else []
@@ -105,7 +112,10 @@ class People:
         for position, token in enumerate(tokens):
             if gender := TITLES.get(token):
                 for size in (2, 3):
-                    yield from ((one, gender) for one in self._phrases.get(tuple(tokens[position + 1 :][:size]), ()))
+                    yield from (
+                        (one, gender)
+                        for one in self._phrases.get(tuple(tokens[position + 1 : position + 1 + size]), ())
+                    )
 
     def _register(self, subject: Subject) -> None:
         self.subjects[subject.name] = subject

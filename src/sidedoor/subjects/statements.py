@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
-from sidedoor.subjects.following import About, Follower
+from sidedoor.subjects.following import About, Follower, about
 from sidedoor.subjects.keys import EMAIL, is_blank, is_role_address
-from sidedoor.subjects.labels import NAME_KINDS, labelled, meaning
+from sidedoor.subjects.labels import NAME_KINDS, labelled, meaning, turn
 from sidedoor.subjects.linking import Linker
 from sidedoor.subjects.people import in_speaking_order, untitled
 from sidedoor.subjects.readers.content import Line
@@ -21,8 +22,10 @@ _OWN_WORDS = re.compile(r"body|message|text|content|review|feedback|description|
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b")
 _OF_THE_CUSTOMER = re.compile(r"(?:the )?(?:customer|client|caller|patient|user|she|he)\b", re.IGNORECASE)
 _SENTENCE_OPENING = re.compile(r"(?:I|We|You|She|He|They|My|Her|His|Your)\b")
+_COULD_BE_KEY = re.compile(r"[\d@]")
 _PAGE_NUMBER = re.compile(r"(?:page )?\d{1,3}(?: ?(?:of|/) ?\d+)?", re.IGNORECASE)
 _FEWEST_WORDS_OF_FREE_TEXT = 8
+_LONGEST_SIMPLE_VALUE = 30
 _OPPOSITE: dict[Voice, Voice] = {"first": "second", "second": "first", "third": "third"}
 
 
@@ -32,13 +35,18 @@ class Cutter:
     def __init__(self, linker: Linker, index: int) -> None:
         self._linker, self._people = linker, linker.people
         self._record, self._claim, self._link = linker.records[index], linker.claims[index], linker.links[index]
-        self._follower = Follower(linker, self._link, self._claim.voice == "third")
-        self._owners = self._follower.about(self._link)
-        self._own_words = {
-            token
-            for name in [self._claim.name, *(self._link.people if self._link else ())]
-            for token in tokens_of(name)
-        }
+        self._owners = about(self._link, self._people.targets)
+        owners = " ".join(self._link.people) if self._link else ""
+        self._own_words = set(tokens_of(owners))
+        # A name with no word of its owner's is that of something they have.
+        if self._claim.name != owners:
+            written = tokens_of(self._claim.name)
+            if not owners or not self._own_words.isdisjoint(written) or self._people.called(self._claim.name):
+                self._own_words.update(written)
+
+    @cached_property
+    def _follower(self) -> Follower:
+        return Follower(self._linker, self._link, self._claim.voice == "third")
 
     def statements(self) -> Iterator[Statement]:
         record, claim = self._record, self._claim
@@ -46,13 +54,19 @@ class Cutter:
             parties = (record.envelope.sender, *record.envelope.recipients)
             address = next(party.address for party in parties if ("email", party.address.lower()) in claim.keys)
             yield from self._made(self._owners, address, "email")
-        words = tokens_of(" ".join(value for _, value in record.fields))
+        words = tokens_of(" ".join([value for _, value in record.fields]))
         may_name_target = not self._people.target_words.isdisjoint(words)
+        only = self._owners[0] if len(self._owners) == 1 and not may_name_target else None
         for label, value in record.fields:
-            yield from self._field(label, value, may_name_target)
+            # Nearly all the cells of a large export take this short way.
+            if only and _is_simple(label, value):
+                yield Statement(only.name, record.source, value, label, "third", only.doubtful)
+            else:
+                yield from self._field(label, value, may_name_target)
         if record.title and not (record.lines and record.lines[0].text == record.title):
             yield from self._heading(record.title) if record.lines and self._owners else ()
-        yield from self._prose(record.lines, self._follower, claim.voice)
+        if record.lines:
+            yield from self._prose(record.lines, self._follower, claim.voice)
 
     def _field(self, label: str, value: str, may_name_target: bool) -> Iterator[Statement]:
         sense = meaning(label)
@@ -60,7 +74,8 @@ class Cutter:
             return
         if sense.kind == "text" or (" " in value and _is_running_text(value)):
             voice = self._voice_of(label, value)
-            follower = Follower(self._linker, self._link, voice == "third")
+            is_plain = self._link and not (may_name_target or self._link.loose or _COULD_BE_KEY.search(value))
+            follower = Follower(self._linker, self._link, voice == "third", stays=bool(is_plain))
             yield from self._prose(lines_of(value), follower, voice, label)
             return
         if "\n" in value:
@@ -96,6 +111,8 @@ class Cutter:
             yield from self._line(text, follower, spoken, label)
 
     def _line(self, text: str, follower: Follower, voice: Voice, label: str) -> Iterator[Statement]:
+        if (said := turn(text)) and self._owners and self._own_words.issuperset(tokens_of(said[0])):
+            text, voice = said[1], "first"
         pair = labelled(text)
         if pair and not self._people.mentions(text.partition(":")[0]):
             label, text = pair
@@ -152,18 +169,27 @@ class Cutter:
         return is_role_address(value) or value in self._linker.company_addresses
 
     def _is_only_a_name(self, text: str) -> bool:
-        if len(text) > 60:
+        if text.count(" ") > 4:
             return False
         name = untitled(in_speaking_order(text))
         return self._own_words.issuperset(tokens_of(name)) or bool(self._people.called(name))
 
 
+def _is_simple(label: str, value: str) -> bool:
+    sense = meaning(label)
+    if sense.third_party or sense.kind not in ("plain", "id", "phone", "born"):
+        return False
+    return len(value) <= _LONGEST_SIMPLE_VALUE and "@" not in value and "\n" not in value and not is_blank(value)
+
+
 def _is_sentence(text: str) -> bool:
-    return len(text.split()) >= 3 and (text.rstrip("\"'”’)")[-1:] in ".!?" or bool(_SENTENCE_OPENING.match(text)))
+    return len(text.split()) >= 2 and (text.rstrip("\"'”’)")[-1:] in ".!?" or bool(_SENTENCE_OPENING.match(text)))
 
 
 def _is_running_text(value: str) -> bool:
-    return len(value) > 30 and len(value.split()) >= _FEWEST_WORDS_OF_FREE_TEXT and _is_sentence(value)
+    return (
+        len(value) > _LONGEST_SIMPLE_VALUE and len(value.split()) >= _FEWEST_WORDS_OF_FREE_TEXT and _is_sentence(value)
+    )
 
 
 def _is_bare(text: str) -> bool:

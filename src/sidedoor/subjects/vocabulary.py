@@ -28,7 +28,7 @@ _GENERIC = FUNCTION_WORDS | frozenset(
     "export letter memo mail email message invoice receipt statement order ticket case complaint report form review "
     "comment correspondence crm support call log transcript chat attachment draft final new general other misc "
     "address billing payment purchase preference introduction confidential private internal sheet list text "
-    "application request activity health medical family".split()
+    "inv img application request activity health medical family".split()
 )
 _THINGS = _GENERIC | frozenset(
     "policy policie term condition guide manual faq price product service team desk department office shop store ltd "
@@ -43,7 +43,7 @@ _ASCII_WORD = re.compile(r"[a-z0-9]+")
 
 GREETING = re.compile(
     r"(?:dear|hi|hello|hey|good (?:morning|afternoon|evening)|to whom it may concern|hallo|liebe[r]?|sehr geehrte[r]?)"
-    r"\b,? ?((?:(?:mrs?|ms|dr|prof|\w)\. |[^\s,:!.]+ ){0,4}?[^\s,:!.]*)(?:[,:!.]\s*|$)",
+    r"\b,? ?((?:(?:mrs?|ms|dr|prof|\w)\. )*(?:[^\s,:!.]+ ){0,4}[^\s,:!.]*)(?:[,:!.]\s*|$)",
     re.IGNORECASE,
 )
 SIGN_OFF = re.compile(

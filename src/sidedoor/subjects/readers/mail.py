@@ -1,6 +1,7 @@
 """E-mail: one message, or a mailbox of them."""
 
 import re
+from codecs import BOM_UTF8
 from email import message_from_bytes, policy
 from email.message import EmailMessage
 from email.utils import getaddresses
@@ -16,13 +17,15 @@ from sidedoor.subjects.readers.prose import Block, document, lines_of
 SUBJECT_LABEL = "e-mail subject"
 
 # The standard library's mailbox opens only paths, and a mailbox may be an attachment.
-_NEXT_MESSAGE = re.compile(rb"^From \S+ .*\d\d:\d\d.*\n", re.MULTILINE)
+_NEXT_MESSAGE = re.compile(rb"^From \S+ .*\d\d:\d\d.*\n(?=[\w-]+:)", re.MULTILINE)
 _REPLY_MARKS = re.compile(r"^(?:(?:re|fwd?|aw|wg): *)+", re.IGNORECASE)
 _QUOTE_OPENER = re.compile(r"On .{5,200} wrote:|-+ ?(?:Original|Forwarded) message ?-+", re.IGNORECASE)
 
 
 def read_message(data: bytes, source: str) -> Content:
-    return _content(message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=policy.default), source)
+    # Spaces or a lone carriage return after the "=" that ends a wrapped line would cut a word in two.
+    data = re.sub(rb"=[ \t]+\n", b"=\n", re.sub(rb"\r\n?", b"\n", data.removeprefix(BOM_UTF8).lstrip()))
+    return _content(message_from_bytes(data, policy=policy.default), source)
 
 
 def read_mailbox(data: bytes, source: str) -> Content:

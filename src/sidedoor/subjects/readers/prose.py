@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sidedoor.subjects.labels import is_known, labelled, meaning
 from sidedoor.subjects.readers.content import Content, Field, Line, Record, decoded, tidy
 from sidedoor.subjects.readers.grid import form_fields, row_records
-from sidedoor.subjects.vocabulary import GREETING, SIGN_OFF
+from sidedoor.subjects.vocabulary import FUNCTION_WORDS, GREETING, SIGN_OFF
 
 _BULLET = re.compile(r"(?:[-*+•▪◦]|\d{1,2}[.)])\s+")
 _RULE = re.compile(r"[-=_*~]{2,}")
@@ -56,11 +56,14 @@ def _continues(previous: str, line: str) -> bool:
         return False
     if previous.endswith(":"):
         return is_known(previous)
+    if previous.endswith((".", "!", "?")) and len(previous.rpartition(" ")[2]) > len("Prof."):
+        return False
     if line[0].islower() and "@" not in line.split()[0]:
         return True
     tokens = previous.split()
     is_running_text = 2 * sum(token.islower() for token in tokens) >= len(tokens)
-    return len(previous) >= _WRAPPED_WIDTH and is_running_text and not labelled(previous)
+    is_cut = tokens[-1] in FUNCTION_WORDS or (len(previous) >= _WRAPPED_WIDTH and not labelled(previous))
+    return is_running_text and is_cut
 
 
 def document(source: str, blocks: Sequence[Block], title: str = "", fields: Sequence[Field] = ()) -> list[Record]:

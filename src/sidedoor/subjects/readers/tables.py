@@ -15,7 +15,7 @@ from typing import Any
 
 from sidedoor.errors import SidedoorError
 from sidedoor.subjects.labels import is_known, table_entity
-from sidedoor.subjects.readers.content import Content, Record, decoded, office_file, tidy
+from sidedoor.subjects.readers.content import MAX_UNPACKED_BYTES, Content, Record, decoded, office_file, tidy
 from sidedoor.subjects.readers.grid import form_fields, row_records
 
 MAX_CELLS = 20_000_000
@@ -121,15 +121,13 @@ def _fit(text: str, separator: str, is_heading: IsHeading) -> tuple[int, int, in
     )
     widths = Counter(len(cells) for cells in sample if len(cells) > 1)
     width, count = widths.most_common(1)[0] if widths else (0, 0)
-    if known == 1 and any(len(cells) == 1 and is_heading(cells[0]) for cells in sample[:1]) and count < len(sample) - 1:
-        return known, _SAMPLE_ROWS if separator == "," else 0, 0
     return known, count, width
 
 
 def excel_sheets(data: bytes, source: str) -> list[Sheet]:
     import openpyxl
 
-    sheets, cells = [], 0
+    sheets, cells, characters = [], 0, 0
     with warnings.catch_warnings():
         # The library warns of styles and extensions that it leaves out, which hold no data.
         warnings.simplefilter("ignore", UserWarning)
@@ -139,6 +137,9 @@ def excel_sheets(data: bytes, source: str) -> list[Sheet]:
                 for number, row in enumerate(_rows(page), 1):
                     if (cells := cells + 1 + len(row)) > MAX_CELLS:
                         raise SidedoorError(f"{source} has more than {MAX_CELLS:,} cells. Split it.")
+                    # A workbook stores a repeated text once.
+                    if (characters := characters + sum(map(len, row))) > MAX_UNPACKED_BYTES:
+                        raise SidedoorError(f"{source} unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Split it.")
                     if any(row):
                         rows.append((number, row))
                 name = _stem(source) if table_entity(_stem(source)) and len(book.worksheets) == 1 else page.title
