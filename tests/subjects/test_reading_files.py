@@ -154,8 +154,8 @@ def test_a_mail_gives_its_html_body_and_its_attachments_and_reports_those_it_can
 
 @pytest.mark.parametrize("ending", [b"\r", b"\r\n", b"  \n"])
 def test_a_mails_wrapped_word_is_whole_with_any_line_ending(ending):
-    head, _, body = (COMPANY / "mail.eml").read_bytes().replace(b"\r", b"").partition(b"\n\n")
-    assert "Larkspur Road in Bristol." in lines("a.eml", head + b"\n\n" + body.replace(b"\n", ending))[1]
+    data = ending.join((COMPANY / "mail.eml").read_bytes().splitlines())
+    assert "Larkspur Road in Bristol." in lines("a.eml", data)[1]
 
 
 def test_a_mailbox_is_a_record_for_each_message():

@@ -23,8 +23,8 @@ _QUOTE_OPENER = re.compile(r"On .{5,200} wrote:|-+ ?(?:Original|Forwarded) messa
 
 
 def read_message(data: bytes, source: str) -> Content:
-    # Spaces or a lone carriage return after the "=" that ends a wrapped line would cut a word in two.
-    data = re.sub(rb"=[ \t]+\n", b"=\n", re.sub(rb"\r\n?", b"\n", data.removeprefix(BOM_UTF8).lstrip()))
+    # With spaces or a lone carriage return at a line's end, the library does not join a word that was wrapped.
+    data = b"\n".join(line.rstrip() for line in data.removeprefix(BOM_UTF8).lstrip().splitlines())
     return _content(message_from_bytes(data, policy=policy.default), source)
 
 
