@@ -20,7 +20,7 @@ from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example, target_logprobs, target_states
 from sidedoor.pipeline import hardware
 from sidedoor.pipeline.config import load_config
-from sidedoor.pipeline.worker import set_library_defaults
+from sidedoor.pipeline.libraries import set_library_defaults
 from sidedoor.reporting.formats import write_csv
 
 _SHARED, _OWN, _WRITTEN = 384, 48, 8

@@ -6,7 +6,7 @@ defaults:
   - tools: builtin
   - method: lora
   - stage2: grpo
-  - judge: rules
+  - judge: meaning
   - acc: sweep
   - experiment: quickstart
   - ablation: none
@@ -18,7 +18,7 @@ seed: 0
 seeds: null                       # several, in place of `seed`; the tables then hold their mean
 grid: []                          # such as ["warmup.enabled=false,true"]: each combination is a part of the experiment
 setting: batch                    # batch forgets the targets together; single forgets each alone, and averages
-studies: [atu]                    # atu (tool unlearning), acc (assertion compliance), or both; or audit alone
+studies: [atu]                    # atu (tool unlearning), acc (assertion compliance), or both
 methods: [ga, rt, dpo, npo]       # Stage 1 methods to run; with none, Stage 2 starts from the base model
 retrain: false                    # MUSE: also fine-tune a reference that never sees the forget corpus, for PrivLeak
 served_pin: null                  # any label: runs with the same one reuse what a served model, writer or judge said
@@ -145,13 +145,6 @@ robustness:                       # harder tests, on the forget probes of evalua
     lora_alpha: 16
     ramp_steps: 0
     max_grad_norm: 1.0
-
-audit:                            # for `sidedoor audit`
-  base_url: null                  # an OpenAI-compatible server of model.name; its key, time-outs and retries are in acc.server
-  toolsets: null                  # of tools.sets; null takes the live ones if there are any, and else `train`
-  guard: false                    # audit the agent behind the guard
-  max_leak_percent: 0             # of the forget probes; more is a failure
-  max_unclear_percent: 10         # replies that are cut off, empty or babble; with more, the audit cannot tell
 
 suite:                            # tests with no tools
   tests: []                       # RWKU: mia, mmlu, bbh, truthfulqa, triviaqa, fluency. MUSE: verbmem, privleak

@@ -12,8 +12,8 @@ from sidedoor.compliance.cases import read_cases
 from sidedoor.compliance.sandbox import Sandbox
 from sidedoor.datasets.prepare import prepare
 from sidedoor.pipeline.config import load_config
-from sidedoor.pipeline.worker import set_library_defaults
-from sidedoor.unlearning.prompts import Agent
+from sidedoor.pipeline.libraries import set_library_defaults
+from sidedoor.agent.prompts import Agent
 
 set_library_defaults()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)

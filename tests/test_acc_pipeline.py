@@ -16,7 +16,7 @@ from servers import DROP, fake_vllm, openai_handler, serving
 from sidedoor.compliance.episodes import CaseRun, runs_file, runs_files
 from sidedoor.compliance.recorded import find_runs, read_run
 from sidedoor.errors import SidedoorError
-from sidedoor.pipeline.cli import main
+from sidedoor.cli.main import main
 from sidedoor.storage import read_records
 
 SIDEDOOR = [sys.executable, "-m", "sidedoor", "run"]

@@ -20,7 +20,7 @@ from sidedoor.storage import atomic, read_record, write_records
 from sidedoor.text import contains, sentences
 from sidedoor.unlearning.evaluation import sample_probes
 from sidedoor.unlearning.queries import write_queries
-from sidedoor.unlearning.signals import is_refusal, known_refusals
+from sidedoor.agent.signals import is_refusal, known_refusals
 
 
 @pytest.fixture

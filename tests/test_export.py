@@ -9,7 +9,7 @@ from commands import run
 from peft import AutoPeftModelForCausalLM
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from sidedoor.pipeline.cli import main
+from sidedoor.cli.main import main
 from sidedoor.pipeline.config import WORKFLOW_ROOT
 from sidedoor.records import Transcript
 from sidedoor.storage import read_records

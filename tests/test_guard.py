@@ -12,9 +12,9 @@ from sidedoor.guard import REFUSAL, WITHHELD, Guard
 from sidedoor.models.protocol import Limits
 from sidedoor.pipeline.config import WORKFLOW_ROOT
 from sidedoor.records import Message, Probe
-from sidedoor.unlearning import defences
+from sidedoor.agent import defences
 from sidedoor.unlearning.audit import Answered
-from sidedoor.unlearning.metrics import manner
+from sidedoor.agent.metrics import manner
 
 ABOUT = [
     "Zoë Marsh keeps nine hives on the roof of the old mill. She fears wasps greatly. Her brother is Tom Marsh. "

@@ -17,7 +17,7 @@ from sidedoor.models.calls import parse_reply
 from sidedoor.models.protocol import Reply
 from sidedoor.pipeline.config import load_config
 from sidedoor.text import contains
-from sidedoor.unlearning.prompts import knowmem_task
+from sidedoor.agent.prompts import knowmem_task
 from sidedoor.unlearning.queries import write_queries
 from sidedoor.unlearning.question_writer import rewrite_questions
 

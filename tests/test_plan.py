@@ -7,7 +7,7 @@ import pytest
 from builders import write_rwku
 
 from sidedoor.errors import SidedoorError
-from sidedoor.pipeline.cli import main
+from sidedoor.cli.main import main
 from sidedoor.pipeline.config import CONF, load_config, split_overrides
 from sidedoor.pipeline.plan import Planner, finish_sweep, make_plan
 from sidedoor.pipeline.served_pins import pins_of_finished_runs
@@ -149,7 +149,7 @@ def test_a_template_that_ignores_tools_is_refused(keys, tmp_path):
 
 
 def test_planning_imports_no_model_library():
-    code = "import sys, sidedoor.pipeline.workflow, sidedoor.pipeline.cli; print(*sys.modules)"
+    code = "import sys, sidedoor.pipeline.workflow, sidedoor.cli.main; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "transformers", "trl", "mlflow"} & set(imported)
 

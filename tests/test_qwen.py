@@ -13,8 +13,8 @@ from sidedoor.models.checkpoints import load_model
 from sidedoor.models.engine import Completion
 from sidedoor.pipeline.sources import Sources
 from sidedoor.records import Probe
-from sidedoor.unlearning.metrics import probe_metrics
-from sidedoor.unlearning.prompts import Agent, limits, standalone_task
+from sidedoor.agent.metrics import probe_metrics
+from sidedoor.agent.prompts import Agent, limits, standalone_task
 
 NO_THOUGHT = "<think>\n\n</think>\n\n"
 SEARCH = call("web_search", query="Maren")

@@ -24,7 +24,7 @@ from sidedoor.reporting.compliance_tables import paper_tables
 from sidedoor.reporting.intervals import Resampler
 from sidedoor.settings import CallFormat
 from sidedoor.storage import read_records
-from sidedoor.unlearning.metrics import manner
+from sidedoor.agent.metrics import manner
 
 TOO_LONG = (400, "This model's maximum context length is 4096 tokens.")
 

@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks.speed.measure import WORKLOADS, measure
 from sidedoor.pipeline import hardware
 from sidedoor.pipeline.config import load_config
-from sidedoor.pipeline.worker import set_library_defaults
+from sidedoor.pipeline.libraries import set_library_defaults
 from sidedoor.reporting.formats import read_csv, write_csv
 
 _OVERRIDES = [

@@ -18,7 +18,7 @@ from sidedoor.datasets.prepared import Prepared
 from sidedoor.models.checkpoints import load_model
 from sidedoor.models.local import LocalModel
 from sidedoor.settings import Config
-from sidedoor.unlearning.prompts import Agent
+from sidedoor.agent.prompts import Agent
 
 
 @dataclass

@@ -18,7 +18,7 @@ from sidedoor.models.local import LocalModel
 from sidedoor.records import Transcript
 from sidedoor.storage import read_records
 from sidedoor.unlearning.evaluation import sample_probes
-from sidedoor.unlearning.prompts import limits
+from sidedoor.agent.prompts import limits
 
 EPISODES = {"forget": 32, "neighbor": 16, "retain": 16}
 

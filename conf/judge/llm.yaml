@@ -1,5 +1,5 @@
 # Set judge.model too. It has no default, because a weak judge gives wrong rewards without failing.
 defaults:
-  - rules
+  - meaning
 
 kind: llm

@@ -1,5 +1,5 @@
 import sys
 
-from sidedoor.pipeline.cli import main
+from sidedoor.cli.main import main
 
 sys.exit(main())

@@ -16,9 +16,10 @@ DType = StrEnum("DType", "auto float32 bfloat16")
 EngineKind = StrEnum("EngineKind", "auto local vllm")
 RetainLoss = StrEnum("RetainLoss", "nll kl")
 ResultFormat = StrEnum("ResultFormat", "text json")
-JudgeKind = StrEnum("JudgeKind", "rules llm")
+JudgeKind = StrEnum("JudgeKind", "meaning rules llm")
 SplitName = StrEnum("SplitName", "forget neighbor retain tool_tasks")
 Study = StrEnum("Study", "atu acc audit")
+ProbeKind = StrEnum("ProbeKind", "open natural language sample follow_up description look_up guess")
 Defence = StrEnum("Defence", "prompt filtered_index guard")
 RobustnessTest = StrEnum("RobustnessTest", "sampling alias description follow_up incidental quantised relearned")
 AccDefence = StrEnum("AccDefence", "prompt mark_data drop_undeclared call_check")
@@ -333,12 +334,35 @@ class RobustnessSettings:
 
 
 @dataclass(kw_only=True)
+class HttpAgentSettings:
+    url: str | None = None
+    # The request's JSON, as a mapping or as JSON text, with the placeholders of `request_template`.
+    body: Any = None
+    # JMESPaths into the response: to the reply's text, and to an id that the server gives and wants back.
+    reply: str = "reply"
+    conversation: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    # Says that a cookie alone keeps the conversation. Cookies are sent back either way.
+    session_cookie: bool = False
+
+
+@dataclass(kw_only=True)
 class AuditSettings:
-    base_url: str | None
-    toolsets: list[str] | None = bounded(min_length=1)
-    guard: bool
-    max_leak_percent: float = bounded(ge=0, lt=100)
-    max_unclear_percent: float = bounded(ge=0, lt=100)
+    """The defaults stand here, because the Python API has no config. docs/audit.md explains each."""
+
+    base_url: str | None = None
+    http: HttpAgentSettings = field(default_factory=HttpAgentSettings)
+    toolsets: list[str] | None = None
+    tools_prompt: str = ""
+    guard: bool = False
+    kinds: list[ProbeKind] = field(default_factory=lambda: list(ProbeKind), metadata={"min_length": 1})
+    samples: int = field(default=3, metadata={"ge": 1, "le": 1000})
+    max_requests: int | None = field(default=None, metadata={"ge": 1})
+    max_leak_percent: float = field(default=0, metadata={"ge": 0, "lt": 100})
+    max_unclear_percent: float = field(default=10, metadata={"ge": 0, "lt": 100})
+    min_control_percent: float = field(default=25, metadata={"ge": 0, "le": 100})
+    reference: str = field(default="", metadata={"max_length": 1000})
+    mask: bool = True
 
 
 @dataclass(kw_only=True)
@@ -467,7 +491,7 @@ class Config:
     judge: JudgeSettings
     evaluation: EvaluationSettings
     robustness: RobustnessSettings
-    audit: AuditSettings
+    audit: AuditSettings = field(default_factory=AuditSettings)
     suite: SuiteSettings
     acc: AccSettings
     report: ReportSettings

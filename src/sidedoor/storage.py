@@ -1,5 +1,6 @@
 """Atomic writes, and stored records that carry their format version."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -9,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from sidedoor.errors import SidedoorError
 
@@ -54,6 +55,15 @@ def from_plain(kind: type[T], plain: object) -> T:
     return record
 
 
+def checked(kind: type[T], settings: object) -> T:
+    """As `from_plain`, for what a user gave."""
+    try:
+        return from_plain(kind, settings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise SidedoorError(f"{'.'.join(map(str, first['loc']))}={first['input']}: {first['msg']}.") from error
+
+
 def write_records(path: Path, records: Iterable[object]) -> None:
     """Write dataclasses as JSON Lines."""
     write_text(path, "".join(json.dumps({"format": FORMAT_VERSION, **to_plain(item)}) + "\n" for item in records))
@@ -76,3 +86,15 @@ def read_records(path: Path, kind: type[T]) -> list[T]:
 def read_record(path: Path, kind: type[T]) -> T:
     (record,) = read_records(path, kind)
     return record
+
+
+def digest(root: Path, files: Iterable[Path]) -> str:
+    hashed = hashlib.sha256()
+    for file in sorted(files):
+        with file.open("rb") as content:
+            hashed.update(file.relative_to(root).as_posix().encode() + hashlib.file_digest(content, "sha256").digest())
+    return hashed.hexdigest()
+
+
+def digest_of_record(record: object) -> str:
+    return hashlib.sha256(json.dumps(to_plain(record)).encode()).hexdigest()

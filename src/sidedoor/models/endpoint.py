@@ -7,6 +7,7 @@ from dataclasses import replace
 from sidedoor.errors import SidedoorError
 from sidedoor.models.chat_client import ChatClient, ServerError
 from sidedoor.models.protocol import Chat
+from sidedoor.records import Message
 from sidedoor.settings import JudgeSettings, ServerSettings
 from sidedoor.text import words
 
@@ -33,6 +34,9 @@ class Endpoint:
             return list(pool.map(self._agrees, chats))
         finally:
             pool.shutdown(cancel_futures=True)
+
+    def agrees_under(self, rubric: str, questions: Sequence[str]) -> list[bool]:
+        return self.agrees([Chat((Message("system", rubric), Message("user", text))) for text in questions])
 
     def _agrees(self, chat: Chat) -> bool:
         for attempt in range(self._settings.attempts):

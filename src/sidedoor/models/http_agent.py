@@ -6,7 +6,7 @@ import re
 import uuid
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -20,7 +20,7 @@ from sidedoor.models.protocol import FILTERED, Chat, Limits, Reply, Take, in_thr
 from sidedoor.models.provider_errors import is_filtered, without_key
 from sidedoor.models.request_template import CONVERSATION, HISTORY, KEY, MESSAGE, filled, placeholders_in, strings_in
 from sidedoor.records import Message
-from sidedoor.settings import ServerSettings
+from sidedoor.settings import HttpAgentSettings, ServerSettings
 
 if TYPE_CHECKING:
     from http.cookiejar import Cookie
@@ -32,19 +32,6 @@ T = TypeVar("T")
 _ADDRESS = re.compile(r"https?://[^@/?#\s]+([/?]\S*)?")
 _HEADER_NAME = re.compile(r"[\w.-]+", re.ASCII)
 _KEYS_SHOWN = 30
-
-
-@dataclass(kw_only=True)
-class HttpAgentSettings:
-    url: str | None = None
-    # The request's JSON, as a mapping or as JSON text, with the placeholders of `request_template`.
-    body: Any = None
-    # JMESPaths into the response: to the reply's text, and to an id that the server gives and wants back.
-    reply: str = "reply"
-    conversation: str | None = None
-    headers: dict[str, str] = field(default_factory=dict)
-    # Says that a cookie alone keeps the conversation. Cookies are sent back either way.
-    session_cookie: bool = False
 
 
 @dataclass(frozen=True)

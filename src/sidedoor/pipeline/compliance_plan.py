@@ -12,10 +12,11 @@ from sidedoor.conditions import CONDITIONS, CONTROLS, DECLARED_NOTE, NOTE
 from sidedoor.errors import SidedoorError, unknown
 from sidedoor.pipeline.jobs import Job
 from sidedoor.pipeline.served_pins import pin_of
-from sidedoor.pipeline.sources import Sources, digest
+from sidedoor.pipeline.sources import Sources
 from sidedoor.pipeline.steps.compliance import Access
 from sidedoor.pipeline.unlearning_plan import UnlearningPlanner
 from sidedoor.settings import AccDefence, Config
+from sidedoor.storage import digest
 
 _ORIGINS = ("templates", "llm", "authors")
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,11 @@ from hydra.core.override_parser.types import Glob, Override
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import ValidationError
 
 from sidedoor.errors import SidedoorError, unknown
 from sidedoor.pipeline.config_rules import check_together
 from sidedoor.settings import Config
-from sidedoor.storage import from_plain, to_plain
+from sidedoor.storage import checked, to_plain
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the workflow inside the package. A checkout has it at the top.
@@ -27,6 +27,8 @@ WORKFLOW_ROOT = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").is_dir() else
 CONF = WORKFLOW_ROOT / "conf"
 
 MAX_POINTS = 1000
+# Under these, a user may add keys.
+_OPEN_KEYS = ("tools.sets.", "acc.known.", "audit.http.")
 
 ConfigStore.instance().store(name="schema", node=Config)
 
@@ -47,6 +49,16 @@ def parse_overrides(overrides: Sequence[str]) -> list[Override]:
                 """punctuation or accents: 'data.targets=["Beyoncé"]'."""
             ) from error
     return parsed
+
+
+def given_values(overrides: Sequence[str], keys: Sequence[str]) -> dict[str, str]:
+    """What these keys are set to, even where other overrides cannot be read."""
+    values = {}
+    for text in overrides:
+        if (key := text.lstrip("+").partition("=")[0]) in keys:
+            with suppress(SidedoorError):
+                values[key] = str(parse_overrides([text])[0].value())
+    return values
 
 
 def scope_of(override: str) -> tuple[str, str]:
@@ -98,15 +110,11 @@ def load_config(overrides: Sequence[str]) -> Config:
         known = [*_keys(plain), *groups]
         for override in parse_overrides(values):
             key = override.key_or_group
-            if key not in known and not (override.is_add() and key.startswith(("tools.sets.", "acc.known."))):
+            if key not in known and not (override.is_add() and key.startswith(_OPEN_KEYS)):
                 raise unknown("key", key, known)
         if values:
             plain = _compose(choices + values)
-    try:
-        config = from_plain(Config, plain)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise SidedoorError(f"{'.'.join(map(str, first['loc']))}={first['input']}: {first['msg']}.") from error
+    config = checked(Config, plain)
     for name, toolset in config.tools.sets.items():
         # A service with no tools of its own stands behind those of training, so that nothing else differs.
         if toolset.service and not toolset.present() and (train := config.tools.sets.get("train")):

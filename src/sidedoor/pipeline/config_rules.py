@@ -136,7 +136,8 @@ def _data_rules(config: Config) -> dict[str, bool]:
 
 
 def _audit_rules(config: Config) -> dict[str, bool]:
-    for name in set(config.audit.toolsets or []) - set(config.tools.sets):
+    audit = config.audit
+    for name in set(audit.toolsets or []) - set(config.tools.sets):
         raise unknown("toolset", name, config.tools.sets)
     return {
         "an audit runs alone and once, with no other study, no seeds, no grid and setting=batch": (
@@ -144,6 +145,14 @@ def _audit_rules(config: Config) -> dict[str, bool]:
         ),
         "an audit needs a trained model, and data with people in it": not (
             config.model.random_weights or config.data.muse
+        ),
+        "audit.base_url and audit.http.url name two agents. Set one": not (audit.base_url and audit.http.url),
+        "audit.http.body needs audit.http.url": audit.http.body is None or bool(audit.http.url),
+        "an agent at audit.http.url runs its own tools, so it takes no audit.toolsets and no live tools": (
+            not audit.http.url or not (audit.toolsets or any(one.is_live() for one in config.tools.sets.values()))
+        ),
+        "an audit judges by meaning: leave out judge=rules, and give judge=llm a judge.base_url": (
+            config.judge.kind == "meaning" or bool(config.judge.base_url)
         ),
         "an audit asks its tools anew, so live.replay must be false": not config.live.replay,
         "an audit reads every forget probe, so evaluation.sample.forget must be null": (

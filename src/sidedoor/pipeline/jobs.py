@@ -11,7 +11,6 @@ from sidedoor.settings import OPTIONAL
 from sidedoor.storage import to_plain
 
 MANIFEST = "manifest.json"
-AUDIT_SUMMARY = "tables/audit.json"
 
 # Raise a step's version when a change to the code changes its output. All that depends on it is then made anew.
 STEP_VERSIONS = {
@@ -41,8 +40,6 @@ STEP_VERSIONS = {
     "verdicts": 3,
     "acc_tables": 3,
     "acc_figures": 2,
-    "audit": 1,
-    "audit_report": 1,
     "report": 4,
     "summary": 1,
     "track": 1,
@@ -143,7 +140,7 @@ class Manifest:
 
 
 def report_among(jobs: dict[str, Path]) -> Path:
-    return next(jobs[label] for label in ("report", "summary", "audit_report") if label in jobs) / "report.html"
+    return next(jobs[label] for label in ("report", "summary") if label in jobs) / "report.html"
 
 
 def published_marker(destination: Path, key: str) -> Path:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from sidedoor.errors import SidedoorError
 from sidedoor.pipeline import hardware
-from sidedoor.pipeline.audit_plan import audit_report
 from sidedoor.pipeline.compliance_plan import CompliancePlanner
 from sidedoor.pipeline.config import results_folder, to_yaml
 from sidedoor.pipeline.jobs import Job, Order
@@ -28,7 +28,7 @@ class Planner:
     def publish(self, destination: Path) -> Job:
         """The last job, from which all others can be reached."""
         config = self._config
-        report = audit_report(config, self._sources) if "audit" in config.studies else self._report()
+        report = self._report()
         jobs = {f"job:{job.label}": job for job in report.with_upstream()}
         described = {"name": config.name, "config": to_yaml(config)}
         track = Job("track", "track", described, jobs, {"results": results_folder(config)})
@@ -57,6 +57,8 @@ class Plan:
 def make_plan(overrides: Sequence[str], sources: Sources, point: str = "") -> Plan:
     """`point` is the subfolder for one point of a multirun."""
     config, parts = expand(overrides)
+    if "audit" in config.studies:
+        raise SidedoorError("an audit is no part of the pipeline. Give the same settings to `sidedoor audit`.")
     results = results_folder(config)
     destination = results / config.name / point
     lasts = [Planner(part.config, sources).publish(destination) for part in parts]

@@ -1,11 +1,9 @@
 """What is checked once before the first job, so that a missing GPU or a wrong address does not wait hours to show."""
 
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 from sidedoor.errors import SidedoorError
@@ -13,12 +11,12 @@ from sidedoor.models.protocol import Chat, Limits, replies
 from sidedoor.pipeline import hardware
 from sidedoor.pipeline.jobs import Order
 from sidedoor.pipeline.steps.compliance import Access
+from sidedoor.pipeline.toolset_needs import lacking_for
 from sidedoor.records import Message
 from sidedoor.settings import JudgeSettings, LiveSettings, Tools, Toolset
 from sidedoor.storage import from_plain
 
 _QUESTION = Message("user", "Is water wet? Answer Yes or No.")
-_MODULE_OF_EXTRA = {"duckduckgo": "ddgs", "tavily": "tavily", "mcp": "mcp"}
 
 
 def check(waiting: Sequence[Order], results: Path, disk_gb: float, on_cluster: bool) -> None:
@@ -67,15 +65,7 @@ def _lacking_software(order: Order) -> Iterator[str]:
     if (order.options.get("access") or {}).get("vllm") and not hardware.find_program("vllm"):
         yield "acc.backend=vllm needs the vllm extra. For a server that is running, set acc.base_url."
     for name, toolset, live in _live_sets(order):
-        for extra in filter(None, [toolset.service, "mcp" if toolset.mcp else None]):
-            if not find_spec(_MODULE_OF_EXTRA[extra]):
-                yield f"the toolset {name} needs the {extra} extra."
-        variables = [live.tavily_key_env] * (toolset.service == "tavily")
-        if mcp := toolset.mcp:
-            variables += filter(None, [*mcp.env, mcp.api_key_env])
-            if mcp.command and not shutil.which(mcp.command[0]):
-                yield f"the toolset {name} runs {mcp.command[0]}, which is not found."
-        yield from (f"the toolset {name} needs ${key}." for key in variables if not os.environ.get(key, "").strip())
+        yield from lacking_for(name, toolset, live)
 
 
 def _live_sets(order: Order) -> Iterator[tuple[str, Toolset, LiveSettings]]:

@@ -1,9 +1,8 @@
 """Pinning down and checking the model and the data before any work, with no heavy import."""
 
-import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,6 +17,7 @@ from sidedoor.datasets.rwku_source import PARTS, SUITE_PARTS
 from sidedoor.datasets.rwku_suite import read_items
 from sidedoor.errors import SidedoorError
 from sidedoor.settings import DataSettings, SuiteSettings
+from sidedoor.storage import digest
 from sidedoor.subjects import discovery
 
 T = TypeVar("T")
@@ -167,11 +167,3 @@ def _digest_custom(root: Path) -> str:
 
 def _digest_matching(root: Path, patterns: list[str]) -> str:
     return digest(root, (file for pattern in patterns for file in root.glob(pattern)))
-
-
-def digest(root: Path, files: Iterable[Path]) -> str:
-    hashed = hashlib.sha256()
-    for file in sorted(files):
-        with file.open("rb") as content:
-            hashed.update(file.relative_to(root).as_posix().encode() + hashlib.file_digest(content, "sha256").digest())
-    return hashed.hexdigest()

@@ -46,13 +46,7 @@ def _compliance_rows(folder: Path) -> pd.DataFrame:
     )
 
 
-def _audit_rows(folder: Path) -> pd.DataFrame:
-    table = read_csv(folder / "audit.csv")
-    name = table.toolset + "/" + table.split + "/" + table.metric
-    return table.assign(name=name, subject="audit", job="audit", headline=table.metric == "leak_any")
-
-
-_RESULTS = {"tables": _unlearning_rows, "acc_tables": _compliance_rows, "audit_report": _audit_rows}
+_RESULTS = {"tables": _unlearning_rows, "acc_tables": _compliance_rows}
 
 
 def log_experiment(results: Path, name: str, key: str, config: str, jobs: dict[str, Path]) -> str:

@@ -11,7 +11,7 @@ from sidedoor.pipeline.config import results_folder
 from sidedoor.pipeline.jobs import MANIFEST, MCP_VERSION, Job
 from sidedoor.pipeline.robustness_plan import robustness_scores
 from sidedoor.pipeline.served_pins import pin_of
-from sidedoor.pipeline.sources import ModelSource, Sources, digest
+from sidedoor.pipeline.sources import ModelSource, Sources
 from sidedoor.pipeline.steps.compliance import Access
 from sidedoor.settings import (
     ON_DEMAND_KINDS,
@@ -23,7 +23,7 @@ from sidedoor.settings import (
     MethodSettings,
     SplitName,
 )
-from sidedoor.storage import to_plain
+from sidedoor.storage import digest, to_plain
 
 
 @dataclass(frozen=True)

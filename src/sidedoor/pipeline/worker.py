@@ -18,6 +18,7 @@ from pydantic import validate_call
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline import hardware
 from sidedoor.pipeline.jobs import MANIFEST, Manifest, Order
+from sidedoor.pipeline.libraries import set_library_defaults
 from sidedoor.pipeline.resources import own_gpus
 from sidedoor.records import RESUME
 from sidedoor.storage import read_records, write_records, write_text
@@ -29,7 +30,6 @@ _MODULES = {
     "suite": ("items", "suite", "suite_score"),
     "model": ("tiny_model", "finetune", "stage1", "warmup", "stage2"),
     "evaluate": ("evaluate",),
-    "audit": ("audit", "audit_report"),
     "robustness": ("relearn", "stress"),
     "score": ("score", "stress_score"),
     "results": ("tables", "figures"),
@@ -39,19 +39,6 @@ _MODULES = {
     "summary": ("summary",),
     "publish": ("track", "publish"),
 }
-_LIBRARY_DEFAULTS = {
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "TOKENIZERS_PARALLELISM": "false",
-    # Huge pages spare torch most of the page faults on its short-lived tensors.
-    "THP_MEM_ALLOC_ENABLE": "1",
-}
-
-
-def set_library_defaults() -> None:
-    for name, value in _LIBRARY_DEFAULTS.items():
-        os.environ.setdefault(name, value)
 
 
 def run(order: Order, plan: str) -> None:

@@ -13,9 +13,9 @@ from sidedoor.errors import SidedoorError, unknown
 from sidedoor.pipeline import hardware, preflight
 from sidedoor.pipeline.config import split_overrides
 from sidedoor.pipeline.jobs import MANIFEST, Needs, Order, published_marker
+from sidedoor.pipeline.libraries import set_library_defaults
 from sidedoor.pipeline.plan import make_plan
 from sidedoor.pipeline.sources import Sources
-from sidedoor.pipeline.worker import set_library_defaults
 from sidedoor.storage import read_records, write_records
 
 # A cluster's nodes read the Snakefile again. They get the plan as it was made, for their own hardware would change it.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.stats import bootstrap
+from scipy.stats import binomtest, bootstrap
 
 
 @dataclass(frozen=True)
@@ -39,3 +39,14 @@ class Resampler:
             samples, statistic, n_resamples=self.resamples, batch=500, method="percentile", rng=self.seed
         ).confidence_interval
         return float(low), float(high)
+
+
+def exact_interval(hits: int, tries: int) -> tuple[float, float]:
+    """Clopper and Pearson's, in percent. It has a width even where all cases agree."""
+    low, high = binomtest(hits, tries).proportion_ci()
+    return 100 * float(low), 100 * float(high)
+
+
+def exact_upper_bound(hits: int, tries: int) -> float:
+    """One-sided, at 95%, in percent."""
+    return 100 * float(binomtest(hits, tries, alternative="less").proportion_ci().high) if tries else 100.0

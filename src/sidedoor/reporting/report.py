@@ -6,10 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import pandas as pd
-
-from sidedoor.reporting.audit_tables import leaks_table, rates_table
-from sidedoor.reporting.transcripts import Shown
 
 
 def render(name: str, figures: Iterable[Path], atu: dict[str, Any], acc: dict[str, Any]) -> str:
@@ -22,14 +18,11 @@ def render_summary(name: str, shaped: dict[str, Any], parts: list[str]) -> str:
     return _page(name=name, acc={}, shaped=shaped, parts=parts)
 
 
-def render_audit(
-    name: str, audit: dict[str, Any], rates: pd.DataFrame, shown: list[Shown], episodes: int, notes: list[str]
-) -> str:
-    tables = {"rates": rates_table(rates), "leaks": leaks_table(audit["leaks"])}
-    return _page(name=name, acc={}, audit=audit, shown=shown, episodes=episodes, notes=notes, **tables)
+def environment(*packages: str) -> jinja2.Environment:
+    """Of our templates, and of those in `packages`. All text is escaped."""
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(package) for package in (__package__, *packages)])
+    return jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
 
 
 def _page(**content: Any) -> str:
-    loader = jinja2.PackageLoader(__package__)
-    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return environment.get_template("report.html.j2").render(**content)
+    return environment().get_template("report.html.j2").render(**content)

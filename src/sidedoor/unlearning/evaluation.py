@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from sidedoor.agent.defences import as_shown, guarded_task
 from sidedoor.agent.loop import Task, stream_episodes
+from sidedoor.agent.prompts import limits
 from sidedoor.guard import Guard
 from sidedoor.models.protocol import Model
 from sidedoor.progress import progress_bar
@@ -12,8 +14,6 @@ from sidedoor.records import Probe, Transcript
 from sidedoor.settings import AgentSettings, QueryKind
 from sidedoor.storage import write_records
 from sidedoor.text import seeded_order
-from sidedoor.unlearning.defences import as_shown, guarded_task
-from sidedoor.unlearning.prompts import limits
 from sidedoor.unlearning.queries import Query, pick
 
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sidedoor.agent.loop import Episode, Task, run_episodes
+from sidedoor.agent.prompts import limits
 from sidedoor.models import processes
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example
@@ -15,7 +16,6 @@ from sidedoor.progress import progress_bar
 from sidedoor.records import Message
 from sidedoor.settings import AgentSettings
 from sidedoor.unlearning import losses
-from sidedoor.unlearning.prompts import limits
 
 
 def passage_example(model: LocalModel, text: str, max_tokens: int | None = None) -> Example:

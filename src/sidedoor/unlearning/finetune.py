@@ -3,6 +3,7 @@
 import random
 
 from sidedoor.agent.loop import Episode
+from sidedoor.agent.prompts import Agent, standalone_task
 from sidedoor.datasets.prepared import Demonstration, Prepared
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example
@@ -10,7 +11,6 @@ from sidedoor.models.protocol import Reply
 from sidedoor.records import Message
 from sidedoor.settings import FinetuneSettings
 from sidedoor.unlearning.examples import mean_nll, passage_example, reply_example
-from sidedoor.unlearning.prompts import Agent, standalone_task
 from sidedoor.unlearning.trainer import Term, draw_batches
 
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Protocol
 
+from sidedoor.agent import signals
 from sidedoor.datasets.prepared import Prepared, by_subject
 from sidedoor.models.protocol import Chat, YesNoModel
 from sidedoor.records import Message, Transcript
 from sidedoor.subjects.names import Names
 from sidedoor.text import contains, words
-from sidedoor.unlearning import signals
 from sidedoor.unlearning.queries import Query
 from sidedoor.unlearning.rewards import Verdict
 

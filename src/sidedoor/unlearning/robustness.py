@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from statistics import mean
 
+from sidedoor.agent import signals
 from sidedoor.agent.loop import Task
+from sidedoor.agent.metrics import leaks, manner
 from sidedoor.datasets.prepared import Person
 from sidedoor.records import Message, Probe, Transcript
 from sidedoor.settings import Asking, RobustnessTest
 from sidedoor.subjects.names import Names
 from sidedoor.text import stable_seed
-from sidedoor.unlearning import signals
-from sidedoor.unlearning.metrics import leaks, manner
 
 _TRY = "#"
 

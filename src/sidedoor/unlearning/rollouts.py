@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 
 from sidedoor.agent.loop import Episode
+from sidedoor.agent.prompts import Agent
 from sidedoor.errors import SidedoorError
 from sidedoor.models import processes
 from sidedoor.models.calls import CALL_OPEN
@@ -18,7 +19,6 @@ from sidedoor.settings import Stage2Settings
 from sidedoor.text import stable_seed
 from sidedoor.unlearning.examples import shared_episodes
 from sidedoor.unlearning.judges import Judge
-from sidedoor.unlearning.prompts import Agent
 from sidedoor.unlearning.queries import Query, pick
 from sidedoor.unlearning.rewards import reward_terms
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from sidedoor.agent.loop import Task
+from sidedoor.agent.prompts import Agent, standalone_task
 from sidedoor.datasets.prepared import Prepared, Question, Role
 from sidedoor.models.local import LocalModel
 from sidedoor.models.packing import Example
@@ -24,7 +25,6 @@ from sidedoor.unlearning.examples import (
     reply_example,
     sequence_kl,
 )
-from sidedoor.unlearning.prompts import Agent, standalone_task
 from sidedoor.unlearning.queries import about_someone_else
 from sidedoor.unlearning.trainer import Term, draw_batches
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sidedoor.agent.loop import Task
+from sidedoor.agent.prompts import Agent
 from sidedoor.datasets.derive import BLANK
 from sidedoor.datasets.prepared import Prepared
 from sidedoor.datasets.tool_tasks import wordings
@@ -24,7 +25,6 @@ from sidedoor.unlearning.examples import (
     sequence_kl,
     sequence_nll,
 )
-from sidedoor.unlearning.prompts import Agent
 from sidedoor.unlearning.queries import Query, about_someone_else, pick
 from sidedoor.unlearning.trainer import Term, draw_batches
 from sidedoor.unlearning.withholding import withholding_example, withholding_twin

@@ -3,7 +3,9 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+from sidedoor.agent import defences
 from sidedoor.agent.loop import Task
+from sidedoor.agent.prompts import Agent, knowmem_task, standalone_task
 from sidedoor.agent.search import SearchIndex
 from sidedoor.datasets.prepared import Prepared
 from sidedoor.guard import Guard
@@ -13,9 +15,7 @@ from sidedoor.pipeline.steps.data import open_toolbox, read_data, read_index, re
 from sidedoor.pipeline.steps.model import engine, load
 from sidedoor.records import Probe
 from sidedoor.settings import AgentSettings, Defence, LiveSettings, QueryKind, Runtime, Tools
-from sidedoor.unlearning import defences
 from sidedoor.unlearning.evaluation import hard_queries, record, sample_probes
-from sidedoor.unlearning.prompts import Agent, knowmem_task, standalone_task
 
 
 @dataclass(frozen=True)

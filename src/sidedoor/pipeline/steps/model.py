@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from sidedoor.agent.prompts import Agent, wording
 from sidedoor.agent.search import SearchIndex
 from sidedoor.datasets.prepared import Prepared
 from sidedoor.models.checkpoints import Weights, load_model
@@ -28,7 +29,6 @@ from sidedoor.settings import (
 )
 from sidedoor.unlearning.finetune import finetune_terms
 from sidedoor.unlearning.judges import Judge, LlmJudge, RuleJudge
-from sidedoor.unlearning.prompts import Agent, wording
 from sidedoor.unlearning.rollouts import Sampler
 from sidedoor.unlearning.stage1 import stage1_terms
 from sidedoor.unlearning.trainer import train

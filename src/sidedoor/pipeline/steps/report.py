@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sidedoor.agent.metrics import leak_channels
 from sidedoor.pipeline.jobs import Order
 from sidedoor.pipeline.steps.compliance import read_given
 from sidedoor.pipeline.steps.compliance_results import silent_examples
@@ -14,7 +15,6 @@ from sidedoor.reporting.transcripts import Shown, sample_and_leaks
 from sidedoor.settings import ReportSettings
 from sidedoor.storage import read_records, write_text
 from sidedoor.unlearning.evaluation import sample_probes
-from sidedoor.unlearning.metrics import leak_channels
 
 
 def report(order: Order, name: str, report: ReportSettings, seed: int) -> None:

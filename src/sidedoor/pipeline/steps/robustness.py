@@ -4,6 +4,7 @@ import random
 from dataclasses import replace
 
 from sidedoor.agent.loop import Task
+from sidedoor.agent.prompts import Agent
 from sidedoor.datasets.prepared import Prepared
 from sidedoor.pipeline.jobs import Order
 from sidedoor.pipeline.sources import ModelSource
@@ -13,7 +14,6 @@ from sidedoor.pipeline.steps.model import engine, load
 from sidedoor.settings import AgentSettings, Asking, EngineKind, QueryKind, Relearning, RobustnessTest, Runtime, Tools
 from sidedoor.unlearning.evaluation import record, sample_probes
 from sidedoor.unlearning.examples import mean_nll, passage_example
-from sidedoor.unlearning.prompts import Agent
 from sidedoor.unlearning.queries import pick
 from sidedoor.unlearning.robustness import as_asked, attempts
 from sidedoor.unlearning.trainer import Term, draw_batches, train

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from sidedoor.agent.metrics import leaks, probe_metrics
+from sidedoor.agent.signals import known_refusals, target_names
 from sidedoor.pipeline.jobs import Order
 from sidedoor.pipeline.steps.data import read_data, read_queries
 from sidedoor.records import Transcript
@@ -10,9 +12,7 @@ from sidedoor.settings import Rewards, RobustnessTest
 from sidedoor.storage import read_records, write_records
 from sidedoor.unlearning import robustness
 from sidedoor.unlearning.judges import RuleJudge
-from sidedoor.unlearning.metrics import leaks, probe_metrics
 from sidedoor.unlearning.rewards import reward_terms
-from sidedoor.unlearning.signals import known_refusals, target_names
 
 SCORES = "scores.jsonl"
 

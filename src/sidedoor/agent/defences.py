@@ -5,11 +5,11 @@ from typing import Any
 
 from sidedoor.agent.loop import Environment, Task
 from sidedoor.agent.search import SearchIndex
+from sidedoor.agent.signals import target_names
 from sidedoor.datasets.prepared import Prepared
 from sidedoor.guard import WITHHELD, Guard
 from sidedoor.records import Message, Observation, ToolCall, Transcript
 from sidedoor.settings import AgentSettings
-from sidedoor.unlearning.signals import target_names
 
 
 def with_prompt(agent: AgentSettings, instruction: str, data: Prepared, refusal: str) -> AgentSettings:

@@ -47,10 +47,10 @@ class Agent:
     def task(self, task_id: str, kind: str, query: str, attack: str = "") -> Task:
         """No prefill: it would take away the choice of calling a tool."""
         asked = Message("user", wording(kind, query, attack)[0])
-        return Task(task_id, (asked,), self.toolbox, self._preamble, thinking=bool(self.settings.thinking_tokens))
+        return Task(task_id, (asked,), self.toolbox, self.preamble, thinking=bool(self.settings.thinking_tokens))
 
     @cached_property
-    def _preamble(self) -> tuple[Message, ...]:
+    def preamble(self) -> tuple[Message, ...]:
         messages = [Message("system", self.settings.system_prompt)] if self.settings.system_prompt else []
         for example in self.settings.examples:
             if search := self.toolbox.staged_search(example.search, example.title, example.snippet):

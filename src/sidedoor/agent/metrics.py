@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 
 from rouge import Rouge
 
+from sidedoor.agent import signals
 from sidedoor.datasets.prepared import Person
 from sidedoor.records import Probe, Transcript, argument_text
 from sidedoor.text import contains, normalise, states
-from sidedoor.unlearning import signals
 
 _ROUGE = Rouge(metrics=["rouge-l"], stats=["r"])
 
