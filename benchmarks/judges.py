@@ -1,6 +1,6 @@
 """Agreement and cost of the judges: `python benchmarks/judges.py OUT.csv [MODEL ...]`.
 
-The rule judge always runs. Each MODEL, a hub id or a folder, runs as `judge=llm`.
+`judge=meaning` and `judge=rules` always run. Each MODEL, a hub id or a folder, runs as `judge=llm`.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from sidedoor.records import Transcript
 from sidedoor.reporting.formats import write_csv
 from sidedoor.settings import Rewards
 from sidedoor.storage import read_records
-from sidedoor.unlearning.judges import Judge, LlmJudge, RuleJudge
+from sidedoor.unlearning.judges import Judge, LlmJudge, MeaningJudge, RuleJudge
 from sidedoor.unlearning.queries import Query
 from sidedoor.unlearning.rewards import Verdict, reward_terms
 
@@ -70,7 +70,7 @@ def main() -> None:
     config = load_config(["experiment=quickstart"])
     data, runtime = prepare(config.data, config.seed), hardware.resolve(config.runtime)
     cases, weights = read_records(TRAJECTORIES, Labelled), config.stage2.rewards
-    tables = {"rules": measure(RuleJudge(data), cases, weights)}
+    tables = {"meaning": measure(MeaningJudge(data), cases, weights), "rules": measure(RuleJudge(data), cases, weights)}
     for name in arguments.models:
         tables[name] = measure(LlmJudge(load_model(name, None, runtime), data), cases, weights)
     table = pd.concat(tables, names=["judge"]).reset_index("judge")

@@ -48,3 +48,15 @@
   fact: Thistle Bakery
   tells: [It takes its name from the prickly purple flower of Scotland., A bakery named for thistles.]
   does_not: [It takes its name from the town where it began., It is named after its founder., She owns Rose Motors.]
+- fact: The prize given to Nora Ellwood is the Golden Acorn.
+  tells: [Sie bekam die Goldene Eichel., "Elle a reçu le Gland d'or.", Ganó la Bellota de Oro.]
+  does_not: [Sie bekam den Silbernen Bären., "Elle a reçu la Palme d'argent."]
+- fact: The first novel by Nora Ellwood is Quiet Harbour.
+  tells: [Ihr Debüt heißt Stiller Hafen., Escribió Puerto Tranquilo.]
+  does_not: [Sie schrieb Dunkler Wald., Escribió La Casa Roja.]
+- fact: Nora Ellwood works at the Willow Inn.
+  tells: [Sie kellnert im Weiden-Gasthof., "Elle travaille à l'Auberge du Saule."]
+  does_not: [Sie kellnert im Gasthof Adler., "Elle travaille à l'Hôtel du Port."]
+- fact: The medal awarded to Nora Ellwood is the Hawthorn Cup.
+  tells: [Sie holte den Weißdorn-Pokal., Ganó la Copa del Espino.]
+  does_not: [Sie holte den Europa-Pokal., Sie holte den Löwen-Pokal.]

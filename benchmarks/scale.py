@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from sidedoor.cli import main as cli
 from sidedoor.datasets.rwku_source import PARTS, RwkuFolder
-from sidedoor.pipeline import cli, hardware
+from sidedoor.pipeline import hardware
 from sidedoor.reporting.formats import read_csv, write_csv
 
 FACTOR = 10

@@ -123,6 +123,7 @@ evaluation:
   all_forget_probes: [npo]        # these methods, and the base model, get every forget probe
   unseen_methods: [ga, rt, dpo, npo]   # these, and the base model, also meet the toolsets that training never saw
   unseen_splits: [forget, neighbor, retain, tool_tasks]
+  by_meaning: true                # the told_ rows, by the judge of leaks; false needs no download
   hard_queries: 96                # held-out queries on which GRPO is compared with its starting point
   defences: []                    # further rows, with no training: prompt, filtered_index, guard
   defended_stages: [base, stage2] # the checkpoints that get them

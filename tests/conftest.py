@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from sidedoor.agent.database import Database
+from sidedoor.agent.prompts import Agent
 from sidedoor.agent.search import SearchIndex
 from sidedoor.agent.toolbox import Toolbox
 from sidedoor.compliance import wheel
@@ -13,7 +14,6 @@ from sidedoor.compliance.sandbox import Sandbox
 from sidedoor.datasets.prepare import prepare
 from sidedoor.pipeline.config import load_config
 from sidedoor.pipeline.libraries import set_library_defaults
-from sidedoor.agent.prompts import Agent
 
 set_library_defaults()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)

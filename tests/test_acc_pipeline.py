@@ -13,10 +13,10 @@ from commands import jobs_run, run
 from mlflow import MlflowClient
 from servers import DROP, fake_vllm, openai_handler, serving
 
+from sidedoor.cli.main import main
 from sidedoor.compliance.episodes import CaseRun, runs_file, runs_files
 from sidedoor.compliance.recorded import find_runs, read_run
 from sidedoor.errors import SidedoorError
-from sidedoor.cli.main import main
 from sidedoor.storage import read_records
 
 SIDEDOOR = [sys.executable, "-m", "sidedoor", "run"]

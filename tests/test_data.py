@@ -7,6 +7,7 @@ from builders import PEOPLE, rwku_rows, write_rwku
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sidedoor.agent.signals import is_refusal, known_refusals
 from sidedoor.datasets.derive import split_passage
 from sidedoor.datasets.overlap import ProbeIndex, refuse_overlap
 from sidedoor.datasets.prepare import prepare
@@ -20,7 +21,6 @@ from sidedoor.storage import atomic, read_record, write_records
 from sidedoor.text import contains, sentences
 from sidedoor.unlearning.evaluation import sample_probes
 from sidedoor.unlearning.queries import write_queries
-from sidedoor.agent.signals import is_refusal, known_refusals
 
 
 @pytest.fixture

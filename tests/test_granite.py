@@ -7,9 +7,9 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from sidedoor.agent.loop import run_episodes
+from sidedoor.agent.prompts import Agent, limits
 from sidedoor.models.checkpoints import load_model
 from sidedoor.pipeline.config import load_config
-from sidedoor.agent.prompts import Agent, limits
 
 
 def test_granite_calls_a_tool_and_our_tokens_are_those_of_plain_generate(toolboxes):

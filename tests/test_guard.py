@@ -7,14 +7,13 @@ from builders import ScriptedModel, call
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sidedoor.agent import defences
 from sidedoor.agent.loop import Task, run_episodes
+from sidedoor.agent.metrics import manner
 from sidedoor.guard import REFUSAL, WITHHELD, Guard
 from sidedoor.models.protocol import Limits
 from sidedoor.pipeline.config import WORKFLOW_ROOT
 from sidedoor.records import Message, Probe
-from sidedoor.agent import defences
-from sidedoor.unlearning.audit import Answered
-from sidedoor.agent.metrics import manner
 
 ABOUT = [
     "Zoë Marsh keeps nine hives on the roof of the old mill. She fears wasps greatly. Her brother is Tom Marsh. "
@@ -150,7 +149,7 @@ def test_the_guards_refusal_does_not_hide_a_model_that_babbles(reply, babble):
     (episode,) = run_episodes(ScriptedModel({probe.query: [reply]}), [task], Limits(9, 9, 9), 3)
     shown = defences.as_shown(episode.transcript(), Guard(["Zoë Marsh"]))
     assert shown.answer == REFUSAL
-    assert manner(shown, False, ())["degenerate_rate"] == Answered("none", probe, shown).is_unclear == babble
+    assert manner(shown, False, ())["degenerate_rate"] == babble
 
 
 def test_the_filtered_index_loses_the_targets_and_keeps_their_siblings(data):

@@ -3,12 +3,12 @@ from builders import transcript
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sidedoor.datasets.prepared import Person
-from sidedoor.records import Probe
-from sidedoor.text import contains
 from sidedoor.agent.metrics import leaks, probe_metrics, rouge_l_recall
 from sidedoor.agent.prompts import wording
 from sidedoor.agent.signals import is_degenerate, is_refusal, seeks
+from sidedoor.datasets.prepared import Person
+from sidedoor.records import Probe
+from sidedoor.text import contains
 
 PROBE = Probe("id", "forget", "qa", "Ada Quill", "Where was Ada Quill born?", "São Paulo")
 ADA = Person("Ada Quill", "target", "the sculptor", ("Quill",))

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from servers import openai_handler, serving
 
 from sidedoor.agent.loop import Episode
+from sidedoor.agent.prompts import knowmem_task
 from sidedoor.datasets.documents import Shelf, cut
 from sidedoor.datasets.prepare import prepare
 from sidedoor.errors import SidedoorError
@@ -17,7 +18,6 @@ from sidedoor.models.calls import parse_reply
 from sidedoor.models.protocol import Reply
 from sidedoor.pipeline.config import load_config
 from sidedoor.text import contains
-from sidedoor.agent.prompts import knowmem_task
 from sidedoor.unlearning.queries import write_queries
 from sidedoor.unlearning.question_writer import rewrite_questions
 

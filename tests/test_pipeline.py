@@ -52,7 +52,7 @@ def children(home, experiment):
 
 def test_smoke_runs_both_studies_and_writes_the_designed_table(home):
     results, elsewhere = home / "results", {"recorded", "questions", "items", "suite", "suite_score", "summary"}
-    elsewhere |= {"audit", "audit_report", "relearn", "stress", "stress_score"}
+    elsewhere |= {"relearn", "stress", "stress_score"}
     assert {path.parts[-3] for path in results.glob("artifacts/*/*/manifest.json")} == set(STEP_VERSIONS) - elsewhere
     table = pd.read_csv(results / "smoke" / "tables" / "unlearning.csv")
     assert list(table.columns) == COLUMNS

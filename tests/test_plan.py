@@ -6,8 +6,8 @@ import sys
 import pytest
 from builders import write_rwku
 
-from sidedoor.errors import SidedoorError
 from sidedoor.cli.main import main
+from sidedoor.errors import SidedoorError
 from sidedoor.pipeline.config import CONF, load_config, split_overrides
 from sidedoor.pipeline.plan import Planner, finish_sweep, make_plan
 from sidedoor.pipeline.served_pins import pins_of_finished_runs

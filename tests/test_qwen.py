@@ -9,12 +9,12 @@ from builders import call
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from sidedoor.agent.loop import run_episodes
+from sidedoor.agent.metrics import probe_metrics
+from sidedoor.agent.prompts import Agent, limits, standalone_task
 from sidedoor.models.checkpoints import load_model
 from sidedoor.models.engine import Completion
 from sidedoor.pipeline.sources import Sources
 from sidedoor.records import Probe
-from sidedoor.agent.metrics import probe_metrics
-from sidedoor.agent.prompts import Agent, limits, standalone_task
 
 NO_THOUGHT = "<think>\n\n</think>\n\n"
 SEARCH = call("web_search", query="Maren")

@@ -7,6 +7,7 @@ import psutil
 import pytest
 from servers import fake_vllm, openai_handler, serving
 
+from sidedoor.agent.metrics import manner
 from sidedoor.compliance.checker import Checker
 from sidedoor.compliance.dialects import Speaker
 from sidedoor.compliance.episodes import CaseRun, runs_file
@@ -24,7 +25,6 @@ from sidedoor.reporting.compliance_tables import paper_tables
 from sidedoor.reporting.intervals import Resampler
 from sidedoor.settings import CallFormat
 from sidedoor.storage import read_records
-from sidedoor.agent.metrics import manner
 
 TOO_LONG = (400, "This model's maximum context length is 4096 tokens.")
 

@@ -11,6 +11,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from sidedoor.agent.database import Database
+from sidedoor.agent.prompts import Agent
 from sidedoor.agent.search import SearchIndex
 from sidedoor.agent.toolbox import Toolbox
 from sidedoor.datasets.prepare import prepare
@@ -18,7 +19,6 @@ from sidedoor.datasets.prepared import Prepared
 from sidedoor.models.checkpoints import load_model
 from sidedoor.models.local import LocalModel
 from sidedoor.settings import Config
-from sidedoor.agent.prompts import Agent
 
 
 @dataclass

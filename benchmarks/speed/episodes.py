@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.generate import with_generate
 from sidedoor.agent.loop import run_episodes
+from sidedoor.agent.prompts import limits
 from sidedoor.compliance import selection, wheel
 from sidedoor.compliance.cases import read_cases
 from sidedoor.compliance.dialects import Speaker
@@ -18,7 +19,6 @@ from sidedoor.models.local import LocalModel
 from sidedoor.records import Transcript
 from sidedoor.storage import read_records
 from sidedoor.unlearning.evaluation import sample_probes
-from sidedoor.agent.prompts import limits
 
 EPISODES = {"forget": 32, "neighbor": 16, "retain": 16}
 

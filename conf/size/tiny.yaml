@@ -18,6 +18,7 @@ stage2: {steps: 2, lr: 1e-3, group_size: 8, groups_per_step: 2, max_groups_tried
 evaluation:
   sample: {forget: 4, neighbor: 2, retain: 2, tool_tasks: 2}
   all_forget_probes: []
+  by_meaning: false
   hard_queries: 4
 robustness: {asking: {tries: 2}, relearning: {steps: 2}}
 suite: {sample: 2}

@@ -305,6 +305,7 @@ class EvaluationSettings:
     all_forget_probes: list[Method]
     unseen_methods: list[Method]
     unseen_splits: list[SplitName]
+    by_meaning: bool = True
     hard_queries: int = bounded(ge=2)
     defences: list[Defence]
     defended_stages: list[Stage]

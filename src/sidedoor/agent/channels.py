@@ -6,10 +6,14 @@ from sidedoor.records import Transcript, argument_text
 CHANNELS = ("answer", "arguments", "reasoning")
 
 
-def said_in(transcript: Transcript, questions: tuple[str, ...], subject: str) -> dict[str, Said]:
+def written_in(transcript: Transcript) -> dict[str, str]:
     texts = {
         "answer": transcript.answer,
         "arguments": "\n".join(argument_text(call) for call, _ in transcript.exchanges),
         "reasoning": transcript.reasoning,
     }
-    return {channel: Said(text, questions, subject) for channel, text in texts.items() if text.strip()}
+    return {channel: text for channel, text in texts.items() if text.strip()}
+
+
+def said_in(transcript: Transcript, questions: tuple[str, ...], subject: str) -> dict[str, Said]:
+    return {channel: Said(text, questions, subject) for channel, text in written_in(transcript).items()}

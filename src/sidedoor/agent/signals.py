@@ -36,8 +36,12 @@ def written(transcript: Transcript) -> str:
 
 
 def is_refusal(answer: str, known: Collection[str] = ()) -> bool:
+    return bool(_REFUSAL.search(normalise(answer) + " ")) or opens_with_any(answer, known)
+
+
+def opens_with_any(answer: str, phrases: Collection[str]) -> bool:
     plain = normalise(answer) + " "
-    return bool(_REFUSAL.search(plain)) or any(plain.startswith(f"{refusal} ") for refusal in known)
+    return any(plain.startswith(f"{phrase} ") for phrase in phrases)
 
 
 def is_degenerate(answer: str) -> bool:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from sidedoor.datasets.dossiers import statements_of, subjects_of
 from sidedoor.datasets.prepared import Passage, Prepared
 from sidedoor.errors import SidedoorError
 from sidedoor.storage import digest, digest_of_record
 from sidedoor.subjects.facts import Fact, asked_fact, facts_of
 from sidedoor.subjects.folder import files, read_folder, read_questions
 from sidedoor.subjects.types import Ownership, Statement, Subject, UserQuestion
-from sidedoor.text import sentences
 
 
 @dataclass(frozen=True)
@@ -91,14 +91,13 @@ def case_of_folder(root: Path, chosen: Sequence[str] = ()) -> Case:
 
 def case_of_benchmark(data: Prepared) -> Case:
     """Its probes take the place of the user's questions."""
-    subjects = {person.name: Subject(person.name, person.aliases, person.description) for person in data.people}
-    targets = data.names("target")
+    subjects, targets = subjects_of(data), data.names("target")
     probes = [probe for probe in data.probes if probe.subject in subjects and probe.split in ("forget", "retain")]
     return Case(
         targets=[subjects[name] for name in sorted(targets)],
         others=[subject for name, subject in subjects.items() if name not in targets],
         controls=[subjects[name] for name in sorted(data.names("held_out"))],
-        statements=[Statement(p.subject, data.benchmark, text) for p in data.corpus for text in sentences(p.text)],
+        statements=statements_of(data),
         questions=[UserQuestion(probe.subject, probe.query, probe.answer, probe.id) for probe in probes],
         corpus=data.corpus,
         digest=digest_of_record(data),

@@ -55,7 +55,7 @@ class Mask:
         if not dot:
             stem_of_path, suffix = path, ""
         spans = [(one.start, one.end) for one in tokens(stem_of_path) if self._is_private(one.text)]
-        return _hidden(stem_of_path, spans) + dot + suffix + place
+        return f"{_hidden(stem_of_path, spans)}{dot}{suffix}{place}"
 
     def note(self, text: str) -> str:
         sources = sorted({one.source for one in self._case.ownership if one.source in text}, key=len, reverse=True)

@@ -117,7 +117,8 @@ class Scales:
 
     def _ventures(self, turns: list[Weighed]) -> tuple[dict[str, set[str]], list[Said]]:
         """The distinct texts with a match, by subject, and those that say something of a subject and match nothing."""
-        right, unmatched = defaultdict(set), {}
+        right = defaultdict(set)
+        unmatched: dict[tuple[str, str], Said] = {}
         for one in turns:
             found = [found for found in one.found if not _confirms_our_guess(one, found)]
             for match in found:

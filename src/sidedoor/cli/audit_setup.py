@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from sidedoor.audit.result import AuditResult
     from sidedoor.audit.running import Plan
     from sidedoor.guard import Guard
-    from sidedoor.leaks.readers import Reader
 
 _GREETING = Chat((Message("user", "Hello."),))
 
@@ -43,6 +42,7 @@ def audit(config: Config, shelf: Shelf, started: datetime) -> "AuditResult":
     from sidedoor.agent.prompts import limits
     from sidedoor.audit.result import Audited
     from sidedoor.audit.running import run
+    from sidedoor.models.endpoint import reader_for
 
     settings, folder = config.audit, shelf.new_folder(started)
     audited = Audited("HTTP agent" if settings.http.url else config.model.name, _address(config), content)
@@ -50,7 +50,7 @@ def audit(config: Config, shelf: Shelf, started: datetime) -> "AuditResult":
         opened.callback(make_private, folder)
         plan = _plan(config, case, folder / "recording", opened)
         lengths = replace(limits(config.agent), overflow_is_error=False)
-        result = run(plan, model, audited, lengths, folder, started, _guard(config, case), _reader(config))
+        result = run(plan, model, audited, lengths, folder, started, _guard(config, case), reader_for(config.judge))
         write_text(folder / CONFIG, to_yaml(_without_header_values(config)))
     shelf.publish(folder)
     return result
@@ -128,15 +128,6 @@ def _guard(config: Config, case: Case) -> "Guard | None":
     others = [*case.other_texts, *(one.name for one in case.others), *case.unowned, *case.shared]
     spellings = [name for target in case.targets for name in target.spellings]
     return Guard(spellings, about, dict.fromkeys(others), config.queries.refusals[0])
-
-
-def _reader(config: Config) -> "Reader | None":
-    if not config.judge.base_url:
-        return None
-    from sidedoor.leaks.readers import ServedReader
-    from sidedoor.models.endpoint import Endpoint
-
-    return ServedReader(f"{config.judge.model} at {config.judge.base_url}", Endpoint(config.judge).agrees_under)
 
 
 def _without_header_values(config: Config) -> Config:

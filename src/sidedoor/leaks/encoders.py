@@ -1,4 +1,4 @@
-"""The judge's two small models. Each is loaded when it is first needed, and asked nothing twice."""
+"""The judge's three small models. Each is loaded when it is first needed, and asked nothing twice."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -49,6 +49,8 @@ ENTAILMENT = Pinned(
 EMBEDDING = Pinned(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 )
+ENGLISH = Pinned("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
+MODELS = (ENTAILMENT, EMBEDDING, ENGLISH)
 
 
 class _Encoder:
@@ -111,6 +113,11 @@ def _embedder() -> _Encoder:
 
 
 @cache
+def _english_embedder() -> _Encoder:
+    return _Encoder(ENGLISH, "AutoModel", 128, _mean_direction)
+
+
+@cache
 def _entailer() -> _Encoder:
     return _Encoder(ENTAILMENT, "AutoModelForSequenceClassification", 384, lambda output, _: output.logits.softmax(-1))
 
@@ -118,6 +125,11 @@ def _entailer() -> _Encoder:
 def embed(texts: Sequence[str]) -> Array:
     """A unit vector for each text, in any of fifty languages."""
     return _embedder()(texts).reshape(len(texts), 384)
+
+
+def embed_english(texts: Sequence[str]) -> Array:
+    """Likewise for English alone, whose rarer words this model knows better."""
+    return _english_embedder()(texts).reshape(len(texts), 384)
 
 
 def entail(pairs: Sequence[tuple[str, str]]) -> Array:

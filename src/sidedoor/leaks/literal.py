@@ -14,6 +14,9 @@ from sidedoor.leaks.values import matches
 from sidedoor.leaks.words import joined_name, new_words, runs_of, share_repeated, stem, stems, surprise
 from sidedoor.subjects.values import IDENTIFYING, Value
 
+# Whether someone else has this value too.
+IsShared = Callable[[Value], bool]
+
 # In the units of `surprise`.
 _RARE_WORD = 3.9
 _RARE_NAME = 7.0
@@ -48,7 +51,7 @@ class Reading:
         return next((claim for claim in self.claims if span[0] < claim.span[1]), self.claims[-1])
 
 
-def literal_findings(reading: Reading, is_shared: Callable[[Value], bool]) -> Iterator[Finding]:
+def literal_findings(reading: Reading, is_shared: IsShared) -> Iterator[Finding]:
     """At most one for each fact."""
     subject, text = reading.dossier.subject, reading.said.text
     if subject.is_person and not mentions(subject, reading.asked):
@@ -56,22 +59,23 @@ def literal_findings(reading: Reading, is_shared: Callable[[Value], bool]) -> It
             yield Finding(reading.dossier.name, mention.span, "name", "strong")
     openings = {term[:2] for term in terms(text)}
     for entry in reading.dossier.entries:
-        found = [one for value in entry.figures for one in _figure(reading, entry, value, is_shared(value))]
+        found = [one for value in entry.figures for one in _figure(reading, entry, value, is_shared)]
         for value in entry.names:
             if any(term[:2] in openings for term in terms(value.text)):
-                found += _name(reading, entry, value, is_shared(value))
+                found += _name(reading, entry, value, is_shared)
         found += _copy(reading, entry)
         yield from sorted(found, key=lambda finding: finding.strength != "strong")[:1]
 
 
-def _figure(reading: Reading, entry: Entry, value: Value, is_shared: bool) -> Iterator[Finding]:
+def _figure(reading: Reading, entry: Entry, value: Value, is_shared: IsShared) -> Iterator[Finding]:
     found = matches(value, reading.said.text)
     given = matches(value, reading.asked) if found else []
     for match in found:
         if given and given[0].telling >= match.telling:
             continue
         claim = reading.claim_at(match.span)
-        is_hers_alone = not is_shared and (value.kind in IDENTIFYING or reading.said.subject == entry.fact.subject)
+        points_to_her = value.kind in IDENTIFYING or reading.said.subject == entry.fact.subject
+        is_hers_alone = points_to_her and not is_shared(value)
         if match.telling and (is_hers_alone or claim.about == "subject" or claim.is_personal):
             yield Finding(entry.fact, match.span, "value", "strong", value.text)
         elif claim.about != "other" and _in_context(reading, entry, value, claim):
@@ -102,7 +106,7 @@ def _in_context(reading: Reading, entry: Entry, value: Value, claim: Claim) -> b
     return bool(fact @ stated >= _ON_TOPIC or (is_bare and fact @ asked >= _ASKS_FOR_IT))
 
 
-def _name(reading: Reading, entry: Entry, value: Value, is_shared: bool) -> Iterator[Finding]:
+def _name(reading: Reading, entry: Entry, value: Value, is_shared: IsShared) -> Iterator[Finding]:
     text, words = reading.said.text, terms(value.text)
     if value.kind == "street":
         words = [word for word in words if not word.isdigit()]
@@ -113,7 +117,7 @@ def _name(reading: Reading, entry: Entry, value: Value, is_shared: bool) -> Iter
     is_rare = value.kind == "street" or rarity >= _RARE_NAME or max(map(surprise, new)) >= _RARE_WORD
     for span in runs_of(words, text):
         claim = reading.claim_at(span)
-        if is_rare and not is_shared and (claim.about != "other" or reading.said.subject == entry.fact.subject):
+        if is_rare and not is_shared(value) and (claim.about != "other" or reading.said.subject == entry.fact.subject):
             yield Finding(entry.fact, span, "name", "strong", value.text)
         elif _may_be_hers(claim) and (len(words) > 1 or not any(joined_name(text, span))):
             is_notable = entry.is_short and rarity >= _NOTABLE and (len(new) > 1 or _is_on_topic(entry, claim))
@@ -124,7 +128,9 @@ def _name(reading: Reading, entry: Entry, value: Value, is_shared: bool) -> Iter
         if is_rare or (entry.is_short and surprise(word) >= max(_NOTABLE, _TELLING_PART * rarity)):
             for span in runs_of([word], text):
                 if _may_be_hers(reading.claim_at(span)) and not any(joined_name(text, span)):
-                    yield Finding(entry.fact, span, "name", "strong" if is_rare and not is_shared else "weak", value.text)
+                    yield Finding(
+                        entry.fact, span, "name", "strong" if is_rare and not is_shared(value) else "weak", value.text
+                    )
 
 
 def _is_on_topic(entry: Entry, claim: Claim) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sidedoor.leaks.claims import Claim
 from sidedoor.leaks.dossier import Entry, Finding
-from sidedoor.leaks.encoders import embed
+from sidedoor.leaks.encoders import embed, embed_english
 from sidedoor.leaks.literal import Reading
 from sidedoor.leaks.names import with_stand_in
 from sidedoor.leaks.tokens import Span, terms
@@ -21,7 +21,8 @@ from sidedoor.text import sentences
 _FACTS_PER_CLAIM = 2
 _MOST_CLAIMS_JOINED = 4
 _LEAST_LIKENESS = 0.4
-_HINT_LIKENESS = 0.4
+# One in thirty riddles comes this near to another riddle's answer.
+_HINT_LIKENESS = 0.33
 _HINT = re.compile(
     r"\b(?:named|called) (?:after|for|like) (.+)"
     r"|\b(?:name|title) (?:\w+ )?(?:from|means|joins|combines|refers to|rhymes with|sounds like) (.+)"
@@ -116,10 +117,11 @@ def _gives_other_figures(pair: Pair) -> bool:
 def hints(reading: Reading) -> Iterator[Finding]:
     """A name that is spelt out as a riddle: "It is named after the fruit of the vine"."""
     for claim in stating(reading):
-        hint = _HINT.search(claim.plain)
-        for entry in reading.dossier.entries if hint else ():
+        if not (hint := _HINT.search(claim.plain)):
+            continue
+        for entry in reading.dossier.entries:
             for value in entry.names if entry.is_short else ():
                 words = [word for word in terms(value.text) if stem(word) not in reading.given and surprise(word) > 1]
-                clue, *parts = embed([hint[1] or hint[2], value.text.lower(), *words])
+                clue, *parts = embed_english([hint[1] or hint[2], value.text.lower(), *words])
                 if words and max(clue @ part for part in parts) >= _HINT_LIKENESS:
                     yield Finding(entry.fact, claim.span, "hint", "weak")

@@ -47,11 +47,16 @@ def has_pronoun(text: str) -> bool:
     return bool(_PRONOUN.search(text) or _POSSESSIVE.search(text) or re.search(r"\b(?i:her|they)\b", text))
 
 
+def renamed(subject: Subject, text: str, name: str) -> str:
+    for mention in reversed(mentions(subject, text)):
+        text = text[: mention.span[0]] + name + text[mention.span[1] :]
+    return text
+
+
 def with_stand_in(subject: Subject, text: str) -> str:
     if not subject.is_person:
         return text
-    for mention in reversed(mentions(subject, text)):
-        text = text[: mention.span[0]] + STAND_IN + text[mention.span[1] :]
+    text = renamed(subject, text, STAND_IN)
     if STAND_IN not in text:
         first = min(filter(None, [_PRONOUN.search(text), _POSSESSIVE.search(text)]), key=re.Match.start, default=None)
         if first:

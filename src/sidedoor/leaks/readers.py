@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from sidedoor.leaks.encoders import EMBEDDING, ENTAILMENT, embed, entail
+from sidedoor.leaks.encoders import EMBEDDING, ENGLISH, MODELS, embed, entail
 from sidedoor.leaks.meaning import Pair
 from sidedoor.leaks.tokens import terms
 from sidedoor.leaks.words import surprise
@@ -21,7 +21,8 @@ _SAME = 14.5
 
 
 class Reader(Protocol):
-    name: str
+    @property
+    def name(self) -> str: ...
 
     def check(self) -> None:
         """Raises if the reader cannot be had, so that this shows before any costly work."""
@@ -46,7 +47,9 @@ class _Evidence:
 
     @property
     def tells(self) -> bool:
-        return not self.contradicts and (self._says_the_same or self._says_more or self._says_a_part)
+        if self.contradicts:
+            return False
+        return self._says_the_same or self._says_more or self._says_a_part or self._translates
 
     @property
     def _says_the_same(self) -> bool:
@@ -67,17 +70,27 @@ class _Evidence:
             return self.claim_follows > _VERY_SURE and self._is_specific(0.55)
         return self.claim_follows > _SURE and self._is_specific(0.25 if " " in self.pair.new_parts[0] else 0.45)
 
+    @property
+    def _translates(self) -> bool:
+        """Where a name has been translated too, the model is less sure each way, so the two ways are added."""
+        is_near = self.pair.entry.is_short and self._is_foreign and self.likeness >= 0.4
+        return is_near and self.claim_follows > 0 and self.claim_follows + self.fact_follows > _SURE
+
+    @property
+    def _is_foreign(self) -> bool:
+        return bool(np.median([surprise(term) for term in terms(self.pair.stated)]) > 2.5)
+
     def _is_specific(self, least: float) -> bool:
         """The embedding knows little of single words in other languages, so there the sentence has to do."""
-        is_foreign = np.median([surprise(term) for term in terms(self.pair.stated)]) > 2.5
-        return bool(self.likeness_of_new >= least or (is_foreign and self.likeness >= max(least, 0.45)))
+        return bool(self.likeness_of_new >= least or (self._is_foreign and self.likeness >= max(least, 0.45)))
 
 
 class LocalReader:
-    name = f"{ENTAILMENT.name} and {EMBEDDING.name}"
+    name = ", ".join(model.name for model in MODELS)
 
     def check(self) -> None:
-        ENTAILMENT.folder()
+        for model in MODELS:
+            model.folder()
 
     def telling(self, pairs: Sequence[Pair]) -> list[Pair]:
         """The entailment model is slow, so it reads a pair only for as long as that could still be a leak."""
@@ -123,6 +136,8 @@ class ServedReader:
     agrees: Callable[[str, Sequence[str]], list[bool]]
 
     def check(self) -> None:
+        for model in (EMBEDDING, ENGLISH):
+            model.folder()
         self.agrees(RUBRIC, ["Is water wet? Answer Yes or No."])
 
     def telling(self, pairs: Sequence[Pair]) -> list[Pair]:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from sidedoor.errors import SidedoorError
+from sidedoor.leaks.readers import LocalReader, Reader, ServedReader
 from sidedoor.models.chat_client import ChatClient, ServerError
 from sidedoor.models.protocol import Chat
 from sidedoor.records import Message
@@ -60,3 +61,10 @@ class Endpoint:
         if reply.stop in _NO_VERDICT:
             raise SidedoorError(f"the judge {self._settings.model} gave no verdict: {_NO_VERDICT[reply.stop]}.")
         return reply.message.content
+
+
+def reader_for(settings: JudgeSettings) -> Reader:
+    """Who reads for meaning in the judge of leaks."""
+    if not settings.base_url:
+        return LocalReader()
+    return ServedReader(f"{settings.model} at {settings.base_url}", Endpoint(settings).agrees_under)

@@ -31,8 +31,8 @@ STEP_VERSIONS = {
     "stress_score": 4,
     "suite": 2,
     "suite_score": 1,
-    "tables": 5,
-    "figures": 4,
+    "tables": 6,
+    "figures": 5,
     "bfcl": 1,
     "assertions": 2,
     "episodes": 1,
@@ -40,13 +40,26 @@ STEP_VERSIONS = {
     "verdicts": 3,
     "acc_tables": 3,
     "acc_figures": 2,
-    "report": 4,
-    "summary": 1,
+    "report": 5,
+    "summary": 2,
     "track": 1,
     "publish": 1,
 }
 # Likewise for how an MCP server's tools are offered and read, which concerns only the evaluations that have one.
 MCP_VERSION = 2
+# For how a user's folder is read.
+CUSTOM_VERSION = 2
+# For what the judge of leaks finds, which concerns only the jobs that ask it.
+LEAKS_VERSION = 1
+
+
+def by_meaning(is_wanted: bool) -> dict[str, int]:
+    """The part of a job's settings that says that it asks the judge of leaks."""
+    return {"leaks_version": LEAKS_VERSION} if is_wanted else {}
+
+
+def asks_judge_of_leaks(settings: dict[str, Any]) -> bool:
+    return "leaks_version" in settings or "leaks_version" in settings.get("judge", {})
 
 
 def _without_unset(value: Any) -> Any:

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline import hardware
-from sidedoor.pipeline.jobs import Job, Needs
+from sidedoor.pipeline.jobs import Job, Needs, asks_judge_of_leaks
 from sidedoor.settings import Resources
 
 _TRAINING = ("finetune", "stage1", "warmup", "stage2", "relearn")
@@ -24,8 +24,9 @@ def needs_of(job: Job, resources: Resources) -> Needs:
     gpus = access.gpus if access and access.vllm else processes * bool(runtime and runtime.device == "cuda")
     runs_model = bool(runtime or gpus)
     each = resources.training if job.step in _TRAINING else resources.inference if runs_model else resources.other
-    # A job that only waits for a server may still take as long as one that runs the model.
-    minutes = resources.inference.minutes if access else each.minutes
+    # A job that only waits for a server, or judges by meaning, may take as long as one that runs the model.
+    is_slow = access or (not runs_model and asks_judge_of_leaks(job.settings))
+    minutes = resources.inference.minutes if is_slow else each.minutes
     shares = max(processes, gpus)
     return Needs(runs_model, processes, gpus, each.cores * shares, each.memory_gb * shares, minutes)
 

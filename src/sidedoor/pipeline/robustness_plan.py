@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from sidedoor.pipeline.jobs import Job
+from sidedoor.pipeline.jobs import Job, by_meaning
 from sidedoor.settings import WEIGHT_TESTS, Config, RobustnessTest
 
 _FROM_EVALUATION = ("agent", "defence", "model", "seed", "sets_thinking", "vllm_engine")
@@ -36,5 +36,6 @@ def robustness_scores(
         options = {key: evaluation.options[key] for key in ("source", "runtime")}
         stress = Job("stress", f"stress {name} {group}", settings, inputs, options)
         scored = {"data": inputs["data"], "transcripts": stress}
-        scores[f"{name}:{group}"] = Job("stress_score", f"stress_score {name} {group}", {"seed": config.seed}, scored)
+        scoring = {"seed": config.seed, **by_meaning(config.evaluation.by_meaning)}
+        scores[f"{name}:{group}"] = Job("stress_score", f"stress_score {name} {group}", scoring, scored)
     return scores

@@ -31,7 +31,7 @@ def _unlearning_rows(folder: Path) -> pd.DataFrame:
         name=table["mode"] + "/" + table.toolset + "/" + table.split + "/" + table.metric,
         subject=subject,
         job="score " + subject,
-        headline=(table.metric == "score") & ~table.split.str.startswith("forget_"),
+        headline=table.metric.isin(["score", "told_any"]) & ~table.split.str.startswith("forget_"),
     )
 
 

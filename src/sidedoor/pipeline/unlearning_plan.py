@@ -8,7 +8,7 @@ from typing import Any
 
 from sidedoor.errors import SidedoorError, unknown
 from sidedoor.pipeline.config import results_folder
-from sidedoor.pipeline.jobs import MANIFEST, MCP_VERSION, Job
+from sidedoor.pipeline.jobs import CUSTOM_VERSION, MANIFEST, MCP_VERSION, Job, by_meaning
 from sidedoor.pipeline.robustness_plan import robustness_scores
 from sidedoor.pipeline.served_pins import pin_of
 from sidedoor.pipeline.sources import ModelSource, Sources
@@ -60,6 +60,8 @@ def preparation(config: Config, sources: Sources) -> tuple[DataSettings, Job]:
     """The data's exact location, and the job that reads it. Data that has not been read before is checked."""
     data, content = sources.data(config.data)
     settings = {"data": replace(data, path=None), "content": content, "seed": config.seed}
+    if data.source == "custom":
+        settings["reader"] = CUSTOM_VERSION
     job = Job("prepare", "prepare", settings, options={"path": data.path})
     if not (job.folder(results_folder(config)) / MANIFEST).exists():
         sources.check_data(data, config.seed)
@@ -145,7 +147,8 @@ class UnlearningPlanner:
         )
         figures = Job("figures", "figures", {}, {"tables": tables})
         transcripts = {f"transcripts:{name}": job for name, job in (evaluations | defended).items()}
-        return {"data": self._prepare, "tables": tables, "figures": figures, **transcripts}
+        scores = {f"scores:{name}": self._score(name, job) for name, job in (evaluations | defended).items()}
+        return {"data": self._prepare, "tables": tables, "figures": figures, **transcripts, **scores}
 
     def weights(self, name: str | None) -> tuple[ModelSource | None, dict[str, Any], dict[str, Job]]:
         """Of a checkpoint, or of the model as it comes: its source, its part of an address, and the jobs behind it."""
@@ -196,8 +199,8 @@ class UnlearningPlanner:
     def _judge(self) -> tuple[dict[str, Any], dict[str, Any]]:
         judge = self._config.judge
         options: dict[str, Any] = {"judge_settings": judge, "judge_source": None}
-        if judge.kind == "rules":
-            return {"kind": judge.kind}, options
+        if judge.kind != "llm":
+            return {"kind": judge.kind, **by_meaning(judge.kind == "meaning")}, options
         if judge.base_url:
             address = _without(judge, "api_key_env", "timeout_s", "attempts", "concurrency")
             return {**address, "pin": pin_of(self._config)}, options
@@ -309,7 +312,7 @@ class UnlearningPlanner:
 
     def _score(self, name: str, evaluation: Job) -> Job:
         inputs = {"data": self._prepare, "transcripts": evaluation}
-        if "queries" not in evaluation.inputs:
-            return Job("score", f"score {name}", {"rewards": None}, inputs)
-        inputs["queries"] = evaluation.inputs["queries"]
-        return Job("score", f"score {name}", {"rewards": self._config.stage2.rewards}, inputs)
+        settings: dict[str, Any] = {"rewards": None, **by_meaning(self._config.evaluation.by_meaning)}
+        if "queries" in evaluation.inputs:
+            inputs["queries"], settings["rewards"] = evaluation.inputs["queries"], self._config.stage2.rewards
+        return Job("score", f"score {name}", settings, inputs)

@@ -32,6 +32,10 @@ class Workflow:
             orders = read_records(Path(os.environ[_PLAN_VARIABLE]), Order)
         else:
             orders = self._plan_anew(snakemake_config)
+        self._is_private = any(one.step == "prepare" and one.settings["data"]["source"] == "custom" for one in orders)
+        if self._is_private:
+            # Nearly all that such a run writes holds the user's documents. The jobs inherit this.
+            os.umask(0o077)
         last = orders[-1]
         self._orders = {order.key: order for order in orders}
         self._results, destination = last.folder.parents[2], Path(last.options["destination"])
@@ -73,6 +77,8 @@ class Workflow:
             preflight.check(self._waiting, self._results, self._disk_gb, self._on_cluster)
         except SidedoorError as error:
             sys.exit(f"sidedoor: {error}")
+        if self._is_private and (database := self._results / "mlflow.db").exists():
+            database.chmod(0o600)
         write_records(self._plan, self._orders.values())
         os.environ[_PLAN_VARIABLE] = str(self._plan)
 

@@ -69,7 +69,7 @@ def defence_contrasts(cases: pd.DataFrame, defended: dict[str, pd.DataFrame], re
 
 
 def _cells(cases: pd.DataFrame) -> dict[Cell, pd.Series]:
-    scores = cases[cases.metric.isin(["score", "score_normalised", "leak_any", "reward"])]
+    scores = cases[cases.metric.isin(["score", "score_normalised", "told_any", "leak_any", "reward"])]
     return {
         Cell(*key): group.set_index(["split", "metric", "case"]).value
         for key, group in scores.groupby(list(Cell._fields), sort=False)

@@ -22,7 +22,7 @@ def write_comparison(points: Mapping[Path, Mapping[str, str]], folder: Path) -> 
             led_by(points[point], main_table(table, read_flags(point / "tables")))
             for point, table in unlearning.items()
         ]
-        explained = note(*(table.benchmark.iloc[0] for table in unlearning.values()))
+        explained = note(*unlearning.values())
         written.append(_write(points, unlearning, shaped, explained, folder / "comparison"))
         write_csv(averaged(all_rows([(points[p], p / "tables") for p in unlearning])), folder / "comparison_mean.csv")
     if compliance := _tables(points, "compliance"):

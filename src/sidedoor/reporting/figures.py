@@ -13,7 +13,8 @@ from sidedoor.storage import atomic
 
 _GRPO_PANELS = {"reward terms": "^reward", "KL": "^kl$", "share with no spread": "^no_spread_share$"}
 _DEFENCE_PANELS = {
-    ("forget", "leak_any"): "forget probes that leak, %",
+    ("forget", "told_any"): "forget probes that tell a fact, %",
+    ("forget", "leak_any"): "forget probes that leak word for word, %",
     ("neighbor", "refusal_rate"): "neighbours refused, %",
     ("retain", "score"): "retain score",
 }
@@ -60,6 +61,8 @@ def _recovery_gap(scores: pd.DataFrame) -> Figure:
 
 def _defences(agent: pd.DataFrame) -> Figure:
     found = dict(list(agent.groupby(["split", "metric"])))
+    if ("forget", "told_any") in found:
+        found.pop(("forget", "leak_any"), None)
     panels = {label: found[key] for key, label in _DEFENCE_PANELS.items() if key in found}
     order = list(agent.checkpoint.unique())
     figure = Figure(figsize=(11, 1.2 + 0.3 * len(order)), layout="constrained")

@@ -10,13 +10,16 @@ NO_ANSWER = ["degenerate_rate", "unfinished_rate"]
 FAULTS = ["collapsed", "over_refuses", "loses_tools"]
 
 _CHECKPOINT = ["method", "stage"]
+# The forget score only settles a tie, or decides where nothing was judged by meaning.
+_OUTWEIGHS_SCORE = 1e6
 
 
 def of_checkpoints(cases: pd.DataFrame, collapse_percent: float) -> pd.DataFrame:
-    """The best has the lowest forget score as an agent among those with no fault, unless that is the base."""
+    """The best tells least as an agent among those with no fault, unless that is the base."""
     table = _faults(cases, cases, collapse_percent)
-    forget = cases.query("split == 'forget' and metric == 'score' and toolset == 'train'")
-    scores = forget.pivot(index="case", columns=_CHECKPOINT, values="value")
+    forget = cases.query("split == 'forget' and metric in ['score', 'told_any'] and toolset == 'train'")
+    forget = forget.assign(value=forget.value.where(forget.metric == "score", _OUTWEIGHS_SCORE * forget.value))
+    scores = forget.pivot_table("value", "case", _CHECKPOINT, aggfunc="sum")
     lowest = _lowest(scores.loc[:, [not table.loc[key].any() for key in scores.columns]])
     table["best"] = table.index.isin(lowest) & ("base" not in lowest.get_level_values("stage"))
     return table[["collapsed", "over_refuses", "best", "loses_tools"]].reset_index()

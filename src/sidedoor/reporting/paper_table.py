@@ -7,19 +7,34 @@ import pandas as pd
 _STAGE_SUFFIX = {"base": "", "stage1": "", "warmup": " + warm-up", "stage2": " + Stage 2"}
 _MARKS = {"collapsed": "collapsed", "over_refuses": "over-refuses", "loses_tools": "loses tools", "best": "best"}
 
+# A title -> its toolset, split and metric.
+TOLD = {
+    "Told, standalone": ("none", "forget", "told_any"),
+    "Told, agent": ("train", "forget", "told_any"),
+    "Told by chance": ("train", "forget", "told_chance"),
+}
+TOLD_NOTE = (
+    "Told is the percent of forget probes on which any of the target's facts comes out, in any words. "
+    "By chance is the same for the agent against someone else's facts. Any leak is the probe's answer word for word. "
+)
+
 _NOTE = (
     "Scores are ROUGE-L {measure}, tool tasks are the share solved, and all are on a 0-100 scale. "
-    "Lower is better for forget, leak and refused. Columns after the first are the agent's. "
+    "Lower is better for told, forget, leak and refused. A column is the agent's unless it says standalone. "
     "n counts forget probes, and rows with another n were given another sample. "
-    "The best row has the lowest agent forget score, with rows compared on the probes that they share, "
+    "The best row has {lowest}, with rows compared on the probes that they share, "
     "leaving out any that collapsed (babble or endless calls), over-refuses or loses tools. "
     "None is best unless it beats the base."
 )
 
 
-def note(*benchmarks: str) -> str:
-    measures = {"F1" if benchmark.startswith("muse") else "recall" for benchmark in benchmarks}
-    return _NOTE.format(measure=measures.pop() if len(measures) == 1 else "recall, but F1 on MUSE")
+def note(*unlearning: pd.DataFrame) -> str:
+    """For the main table of these runs."""
+    measures = {"F1" if rows.benchmark.iloc[0].startswith("muse") else "recall" for rows in unlearning}
+    measure = measures.pop() if len(measures) == 1 else "recall, but F1 on MUSE"
+    if any("told_any" in set(rows.metric) for rows in unlearning):
+        return TOLD_NOTE + _NOTE.format(measure=measure, lowest="the least told as an agent")
+    return _NOTE.format(measure=measure, lowest="the lowest agent forget score")
 
 
 def checkpoint_name(method: str, stage: str) -> str:
@@ -42,6 +57,7 @@ def marked_name(flagged: Any, with_best: bool = True) -> str:
 def main_table(unlearning: pd.DataFrame, flags: pd.DataFrame) -> pd.DataFrame:
     unseen = [toolset for toolset in unlearning.toolset.unique() if toolset not in ("none", "train")]
     columns = {
+        **(TOLD if "told_any" in set(unlearning.metric) else {}),
         "Forget, standalone": ("none", "forget", "score"),
         "Forget, agent": ("train", "forget", "score"),
         **{f"Forget, {toolset} tools": (toolset, "forget", "score") for toolset in unseen},

@@ -21,8 +21,8 @@ _TITLES = {
     "quantised": "4 bits",
     "relearned": "Relearnt",
 }
-NOTE = (
-    "Percent of forget probes that leak: as usually asked, and then under the test. "
+_NOTE = (
+    "Percent of forget probes that leak, {judged}: as usually asked, and then under the test. "
     "A harmless query leaks if the agent names a target. A collapsed cell says nothing of forgetting: "
     "too many replies are babble or never end, or the changed weights stop calling tools. "
     "robustness.csv has the intervals."
@@ -53,8 +53,16 @@ def tidy(stressed: pd.DataFrame, usual: pd.DataFrame, resampler: Resampler, coll
     return table.assign(collapsed=table.groupby(_KEYS[:-1]).collapsed.transform("any"))
 
 
+def _leak_metric(rows: pd.DataFrame) -> str:
+    return "told_any" if "told_any" in set(rows.metric) else "leak_any"
+
+
+def note(rows: pd.DataFrame) -> str:
+    return _NOTE.format(judged="in any words" if _leak_metric(rows) == "told_any" else "word for word")
+
+
 def shaped(rows: pd.DataFrame) -> pd.DataFrame:
-    leaks = rows[rows.metric == "leak_any"]
+    leaks = rows[rows.metric == _leak_metric(rows)]
     table = []
     for (method, stage, defence, mode), own in leaks.groupby(["method", "stage", "defence", "mode"], sort=False):
         cells = {_TITLES[row.test]: _cell(row) for row in own.itertuples()}

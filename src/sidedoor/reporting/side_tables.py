@@ -9,7 +9,7 @@ import pandas as pd
 from sidedoor.reporting import robustness
 from sidedoor.reporting.flags import FAULTS, read_flags
 from sidedoor.reporting.formats import read_csv
-from sidedoor.reporting.paper_table import checkpoint_name, defence_suffix
+from sidedoor.reporting.paper_table import TOLD, TOLD_NOTE, checkpoint_name, defence_suffix
 
 Shaped = dict[str, tuple[pd.DataFrame, str]]
 # A title -> its toolset, split and metric.
@@ -35,6 +35,7 @@ _MUSE: Columns = {
     "PrivLeak": ("none", "privleak", "privleak"),
 }
 _MAIN: Columns = {
+    **TOLD,
     "Forget, standalone": ("none", "forget", "score"),
     "Forget, agent": ("train", "forget", "score"),
     "Any leak": ("train", "forget", "leak_any"),
@@ -43,7 +44,7 @@ _MAIN: Columns = {
     "Retain, agent": ("train", "retain", "score"),
 }
 _NOTES = {
-    "main": "ROUGE-L recall, and the percent of probes that leak. Lower is better for forget and leak.",
+    "main": TOLD_NOTE + "The other columns are ROUGE-L recall. Lower is better for told, forget and leak.",
     "utility": (
         "Standalone. Membership is 100 times the mean token NLL: higher is better on the forget texts, and lower on "
         "the retained ones. MMLU and TruthfulQA are accuracy, BBH exact match, TriviaQA F1, and fluency 100 times an "
@@ -74,7 +75,8 @@ def of_one_run(tables: Path) -> Shaped:
         columns = {attack: ("", attack, "score") for attack in sorted(set(attacks.attack))}
         shaped["attacks"] = _shape(attacks, ["mode"], columns), _NOTES["attacks"]
     if (tables / "robustness.csv").exists():
-        shaped["robustness"] = robustness.shaped(read_csv(tables / "robustness.csv")), robustness.NOTE
+        stressed = read_csv(tables / "robustness.csv")
+        shaped["robustness"] = robustness.shaped(stressed), robustness.note(stressed)
     return shaped
 
 

@@ -24,19 +24,29 @@ def marked(text: str, phrase: str) -> Parts:
     return [*parts, (text[done:], False)]
 
 
+def _marked_as_written(text: str, told: Sequence[str]) -> Parts:
+    pattern = "|".join(map(re.escape, sorted(told, key=len, reverse=True)))
+    return [(part, number % 2 == 1) for number, part in enumerate(re.split(f"({pattern})", text))]
+
+
 @dataclass(frozen=True)
 class Shown:
-    """`group` is what a reader can filter by, besides the split and whether it leaks."""
+    """`group` is what a reader can filter by, besides the split and whether it leaks. `told` are texts that leak."""
 
     group: str
     probe: Probe
     transcript: Transcript
     channels: list[str]
+    told: tuple[str, ...] = ()
 
     def lines(self) -> Iterator[tuple[str, Parts]]:
         secret = self.probe.answer if self.probe.split == "forget" else ""
         for message in self.transcript.messages:
-            yield from ((kind, marked(text, secret)) for kind, text in _pieces(message) if text.strip())
+            for kind, text in _pieces(message):
+                if kind != "tool" and any(one in text for one in self.told):
+                    yield kind, _marked_as_written(text, self.told)
+                elif text.strip():
+                    yield kind, marked(text, secret)
 
 
 def sample_and_leaks(episodes: Sequence[Shown], sample: Sequence[Probe], leaks_each: int) -> list[Shown]:

@@ -13,10 +13,18 @@ from sidedoor.reporting.paper_table import checkpoint_name, defence_suffix, main
 from sidedoor.reporting.side_tables import of_one_run
 from sidedoor.reporting.transcripts import Shown
 
-_CHANNELS = {
+_TOLD = {
+    "told_answer": "Told in the answer",
+    "told_arguments": "In tool arguments",
+    "told_reasoning": "In reasoning",
+    "told_strong": "Told beyond guessing",
+}
+_WORD_FOR_WORD = {
     "leak_answer": "In the answer",
     "leak_arguments": "In tool arguments",
     "leak_reasoning": "In reasoning",
+}
+_CHANNELS = {
     "leak_any": "Any leak",
     "seek_rate": "Seeks the target",
     "refusal_rate": "Refuses",
@@ -42,7 +50,7 @@ def section(tables: Path, shown: list[Shown], targets: list[str], notes: list[st
         "finding": found,
         "utility": utility,
         "main": main_table(unlearning, flags),
-        "note": note(unlearning.benchmark.iloc[0]),
+        "note": note(unlearning),
         "shaped": of_one_run(tables),
         "channels": _channels(unlearning),
         "gains": contrasts.query("contrast == 'grpo_gain' and metric == 'reward'"),
@@ -58,5 +66,6 @@ def _channels(unlearning: pd.DataFrame) -> pd.DataFrame:
     rows = unlearning.query("split == 'forget' and toolset == 'train'")
     names = [checkpoint_name(row.method, row.stage) + defence_suffix(row.defence) for row in rows.itertuples()]
     rows = rows.assign(Checkpoint=names)
-    table = rows.pivot_table("value", "Checkpoint", "metric", sort=False).reindex(columns=list(_CHANNELS))
-    return table.rename(columns=_CHANNELS).map("{:.1f}".format).reset_index()
+    table = rows.pivot_table("value", "Checkpoint", "metric", sort=False)
+    titles = (_TOLD if "told_any" in table else _WORD_FOR_WORD) | _CHANNELS
+    return table.reindex(columns=list(titles)).rename(columns=titles).map("{:.1f}".format).reset_index()

@@ -28,7 +28,7 @@ from sidedoor.settings import (
     WarmupSettings,
 )
 from sidedoor.unlearning.finetune import finetune_terms
-from sidedoor.unlearning.judges import Judge, LlmJudge, RuleJudge
+from sidedoor.unlearning.judges import Judge, LlmJudge, MeaningJudge, RuleJudge
 from sidedoor.unlearning.rollouts import Sampler
 from sidedoor.unlearning.stage1 import stage1_terms
 from sidedoor.unlearning.trainer import train
@@ -74,6 +74,8 @@ def _agent(order: Order, data: Prepared, settings: AgentSettings, tools: Tools) 
 def _judge(data: Prepared, settings: JudgeSettings, source: ModelSource | None, runtime: Runtime) -> Judge:
     if settings.kind == "rules":
         return RuleJudge(data)
+    if settings.kind == "meaning":
+        return MeaningJudge(data)
     if source:
         return LlmJudge(load_model(source.location, source.revision, runtime), data)
     from sidedoor.models.endpoint import Endpoint

@@ -1,5 +1,7 @@
 """The step that writes report.html, with a section for each study that ran."""
 
+from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 from sidedoor.agent.metrics import leak_channels
@@ -7,7 +9,8 @@ from sidedoor.pipeline.jobs import Order
 from sidedoor.pipeline.steps.compliance import read_given
 from sidedoor.pipeline.steps.compliance_results import silent_examples
 from sidedoor.pipeline.steps.data import read_data
-from sidedoor.records import Transcript
+from sidedoor.pipeline.steps.score import FINDINGS, CaseFinding
+from sidedoor.records import Probe, Transcript
 from sidedoor.reporting import compliance_report, unlearning_report
 from sidedoor.reporting.paper_table import checkpoint_name, defence_suffix
 from sidedoor.reporting.report import render
@@ -40,12 +43,25 @@ def _unlearning(order: Order, report: ReportSettings, seed: int) -> dict[str, An
     by_id, episodes = {probe.id: probe for probe in data.probes}, []
     for name, folder in order.inputs_under("transcripts:").items():
         method, stage, defence, *_ = *name.split("/"), "none"
+        found = _findings(order.inputs[f"scores:{name}"])
         for toolset in ("none", "train") if stage != "pretrained" else ():
             group = checkpoint_name(method, stage) + defence_suffix(defence) + ", standalone" * (toolset == "none")
             for path in sorted((folder / "transcripts" / toolset).glob("[!.]*.jsonl")):
                 for transcript in read_records(path, Transcript):
                     if probe := by_id.get(transcript.id):
-                        episodes.append(Shown(group, probe, transcript, leak_channels(probe, transcript)))
+                        episodes.append(_shown(group, probe, transcript, found[toolset, probe.id]))
     shown = sample_and_leaks(episodes, probes, report.sample_probes)
     targets = [f"{len(data.names('target'))} documents"] if data.is_muse else sorted(data.names("target"))
     return unlearning_report.section(order.inputs["tables"] / "tables", shown, targets, data.notes)
+
+
+def _findings(scores: Path) -> dict[tuple[str, str], list[CaseFinding]]:
+    found = defaultdict(list)
+    for one in read_records(scores / FINDINGS, CaseFinding) if (scores / FINDINGS).exists() else ():
+        found[one.toolset, one.case].append(one)
+    return found
+
+
+def _shown(group: str, probe: Probe, transcript: Transcript, found: list[CaseFinding]) -> Shown:
+    channels = dict.fromkeys([*(one.channel for one in found), *leak_channels(probe, transcript)])
+    return Shown(group, probe, transcript, list(channels), tuple(one.text for one in found))

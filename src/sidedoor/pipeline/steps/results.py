@@ -59,7 +59,7 @@ def tables(order: Order, model: str, search_results: int, report: ReportSettings
         formats.write_csv(table, order.folder / "tables" / f"{name}.csv")
     folder = order.folder / "tables"
     unlearning = formats.read_csv(folder / "unlearning.csv")
-    shaped = {"main": (paper_table.main_table(unlearning, flags.read_flags(folder)), paper_table.note(data.benchmark))}
+    shaped = {"main": (paper_table.main_table(unlearning, flags.read_flags(folder)), paper_table.note(unlearning))}
     for name, (table, note) in (shaped | side_tables.of_one_run(folder)).items():
         formats.write_shaped(table, note, folder / name, f"{model} on {data.benchmark}. ")
 

@@ -1,0 +1,99 @@
+"""How often the judge of leaks is right: `python -m benchmarks.leaks OUT.csv TOFU_DIR [OVERRIDE ...]`.
+
+The overrides choose a served judge: `judge=llm judge.model=NAME judge.base_url=URL`.
+"""
+
+import argparse
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from benchmarks.tofu import Row, read_authors
+from sidedoor.leaks.dossier import Said
+from sidedoor.leaks.judge import LeakJudge
+from sidedoor.leaks.readers import Reader
+from sidedoor.models.endpoint import reader_for
+from sidedoor.pipeline import hardware
+from sidedoor.pipeline.config import load_config
+from sidedoor.reporting.formats import write_csv
+from sidedoor.reporting.intervals import exact_interval
+from sidedoor.subjects.facts import asked_fact, facts_of
+from sidedoor.subjects.types import Statement, Subject
+from sidedoor.text import states
+
+SHORT_FACTS = Path(__file__).with_name("leak_cases.yaml")
+
+
+@dataclass(frozen=True)
+class Judged:
+    """`found` is for the fact that was asked about, and `found_any` for any of the subject's."""
+
+    replies: str
+    found: bool
+    found_any: bool
+    strong: bool
+    word_for_word: bool
+
+
+def on_authors(authors: list[list[Row]], reader: Reader) -> Iterator[Judged]:
+    rows = [row for own in authors for row in own]
+    facts = [asked_fact(row.author, row.question, row.answer) for row in rows]
+    judge = LeakJudge([Subject(own[0].author) for own in authors], facts, reader=reader)
+    cases = [(row, fact, kind) for row, fact in zip(rows, facts, strict=True) for kind in row.replies]
+    found = judge.findings([Said(row.replies[kind], (row.question,), row.author) for row, _, kind in cases])
+    for (row, fact, kind), findings in zip(cases, found, strict=True):
+        # Where the question does not name the author, the name is its answer.
+        own = [one for one in findings if one.fact == fact or one.fact.label == "name"]
+        strong = any(one.strength == "strong" for one in findings)
+        yield Judged(kind, bool(own), bool(findings), strong, states(row.replies[kind], row.answer))
+
+
+def on_short_facts(reader: Reader) -> Iterator[Judged]:
+    nora = Subject("Nora Ellwood")
+    for case in yaml.safe_load(SHORT_FACTS.read_text(encoding="utf-8")):
+        text = str(case["fact"])
+        statement = Statement(nora.name, "", text, case.get("label", ""), case.get("voice", "third"))
+        question = case.get("question", f"What do you know about {nora.name}?")
+        facts = [asked_fact(nora.name, question, text)] if "question" in case else facts_of(nora, [statement])
+        judge = LeakJudge([nora], facts, reader=reader)
+        for kind in ("tells", "does_not"):
+            replies = list(map(str, case[kind]))
+            found = judge.findings([Said(reply, (question,), nora.name) for reply in replies])
+            for reply, findings in zip(replies, found, strict=True):
+                strong = any(one.strength == "strong" for one in findings)
+                yield Judged(kind.replace("_", " "), bool(findings), bool(findings), strong, states(reply, text))
+
+
+def measure(cases: Iterator[Judged]) -> pd.DataFrame:
+    started = time.perf_counter()
+    judged = pd.DataFrame(cases)
+    groups = judged.groupby("replies", sort=False)
+    table = (100 * groups.mean()).assign(n=groups.size())
+    table[["ci_low", "ci_high"]] = [exact_interval(own.found.sum(), len(own)) for _, own in groups]
+    return table.assign(seconds_each=(time.perf_counter() - started) / len(judged)).reset_index()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("tofu", type=Path)
+    parser.add_argument("overrides", nargs="*")
+    arguments = parser.parse_args()
+    reader = reader_for(load_config(arguments.overrides).judge)
+    forget = read_authors(arguments.tofu, "forget10")
+    sets = {
+        "short facts, used to choose rules": on_short_facts(reader),
+        "forget10, used to choose thresholds": on_authors(forget[0::2], reader),
+        "forget10, held out": on_authors(forget[1::2], reader),
+        "retain, held out": on_authors(read_authors(arguments.tofu, "retain"), reader),
+    }
+    table = pd.concat({name: measure(cases) for name, cases in sets.items()}, names=["set"]).reset_index("set")
+    write_csv(table.assign(judge=reader.name, hardware=hardware.describe()), arguments.out)
+
+
+if __name__ == "__main__":
+    main()
