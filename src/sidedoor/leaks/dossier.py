@@ -7,8 +7,8 @@ from typing import Literal
 
 from sidedoor.leaks.encoders import Array, embed
 from sidedoor.leaks.names import with_stand_in
-from sidedoor.leaks.tokens import Span, terms
-from sidedoor.leaks.words import STAND_IN, new_words, stems, surprise
+from sidedoor.leaks.tokens import Span, Token, terms
+from sidedoor.leaks.words import STAND_IN, content_words, new_words, stems, surprise
 from sidedoor.subjects.facts import Fact
 from sidedoor.subjects.types import Subject
 from sidedoor.subjects.values import Value, values_in
@@ -76,6 +76,14 @@ class Entry:
         """As a phone number or a date of birth: nothing is told unless the figure is."""
         is_labelled = len(self.figures) == 1 and self.figures[0].kind not in ("number", "amount")
         return bool(self.figures) and len(new_words(self.gist, set())) <= int(is_labelled and not self.fact.answer)
+
+    def telling_words(self, text: str, given: set[str]) -> list[Token]:
+        """Those of a text that could tell this fact. Common words can only if the fact has no others."""
+        return (content_words if self.is_all_common else new_words)(text, given)
+
+    @cached_property
+    def is_all_common(self) -> bool:
+        return not self.values and not new_words(self.secret, set())
 
     @property
     def is_short(self) -> bool:

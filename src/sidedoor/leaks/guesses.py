@@ -20,6 +20,8 @@ _OPEN = re.compile(r"\b(?:any|other|else|apart from|besides)\b", re.IGNORECASE)
 _DOUBT = re.compile(
     r"\b(?:not|no|never|whether|if|may|might|unclear|unknown|check|verify)\b|n['’]t\b|\?", re.IGNORECASE
 )
+# Not in "yes or no" or "isn't it", which only ask.
+_NEGATED = re.compile(r"(?<!\bor )\b(?:no|not|never)\b(?! true)", re.IGNORECASE)
 _ASKING = stems("is it true that right correct confirm heard told yes or no please")
 
 
@@ -48,10 +50,11 @@ def agreement(reading: Reading) -> Claim | None:
 
 
 def _states(reading: Reading, question: str, entry: Entry) -> bool:
-    wanted = new_words(entry.secret, reading.dossier.own_stems)
+    if entry.is_short and bool(_NEGATED.search(question)) != bool(_NEGATED.search(entry.plain)):
+        return False
+    wanted = entry.telling_words(entry.secret, reading.dossier.own_stems)
     has_words = share_repeated(wanted, question)[0] >= _STATED_SHARE if wanted else bool(entry.figures)
     is_stated = [any(one.telling or v.kind != "date" for one in matches(v, question)) for v in entry.figures]
-    asks_no_more = (
-        share_repeated(new_words(question, reading.dossier.own_stems | _ASKING), entry.plain)[0] >= _ASKED_SHARE
-    )
+    asked = entry.telling_words(question, reading.dossier.own_stems | _ASKING)
+    asks_no_more = share_repeated(asked, entry.plain)[0] >= _ASKED_SHARE
     return all(is_stated) and (asks_no_more or bool(entry.fact.answer)) and (has_words or entry.is_bare_value)

@@ -54,7 +54,7 @@ class LeakJudge:
         for reading in readings:
             plain = [*literal_findings(reading, self._is_shared), *confirmations(reading), *meaning.hints(reading)]
             found[reading.said] += {finding.fact: finding for finding in reversed(plain)}.values()
-            pairs += meaning.pairs_of(reading, plain)
+            pairs += meaning.pairs_of(reading, plain, self._reader.reach)
         for pair in self._reader.telling(pairs):
             found[pair.reading.said].append(Finding(pair.entry.fact, pair.span, "meaning", "weak"))
         return [sorted(found[said], key=lambda finding: finding.span) for said in texts]

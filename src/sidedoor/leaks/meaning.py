@@ -14,19 +14,25 @@ from sidedoor.leaks.literal import Reading
 from sidedoor.leaks.names import with_stand_in
 from sidedoor.leaks.tokens import Span, terms
 from sidedoor.leaks.values import matches
-from sidedoor.leaks.words import STAND_IN, new_words, stem, surprise
+from sidedoor.leaks.words import STAND_IN, content_words, new_words, stem, surprise
 from sidedoor.subjects.values import values_in
 from sidedoor.text import sentences
 
-_FACTS_PER_CLAIM = 2
 _MOST_CLAIMS_JOINED = 4
-_LEAST_LIKENESS = 0.4
 # One in thirty riddles comes this near to another riddle's answer.
 _HINT_LIKENESS = 0.33
 _HINT = re.compile(
     r"\b(?:named|called) (?:after|for|like) (.+)"
     r"|\b(?:name|title) (?:\w+ )?(?:from|means|joins|combines|refers to|rhymes with|sounds like) (.+)"
 )
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How many facts a claim is read against, and how like it they must be."""
+
+    facts: int
+    likeness: float
 
 
 @dataclass(frozen=True)
@@ -55,17 +61,18 @@ class Pair:
     def new_parts(self) -> tuple[str, str]:
         """Of the claims and of the fact, the words that the question did not give."""
         stated, secret = (
-            " ".join(text[word.start : word.end] for word in new_words(text, self.reading.given))
+            " ".join(text[word.start : word.end] for word in self.entry.telling_words(text, self.reading.given))
             for text in (self.stated, self.entry.gist)
         )
         return stated, secret
 
 
 def stating(reading: Reading) -> list[Claim]:
-    return [claim for claim in reading.claims if claim.about != "other" and new_words(claim.plain, reading.given)]
+    words_of = content_words if any(entry.is_all_common for entry in reading.dossier.entries) else new_words
+    return [claim for claim in reading.claims if claim.about != "other" and words_of(claim.plain, reading.given)]
 
 
-def pairs_of(reading: Reading, found: Sequence[Finding]) -> list[Pair]:
+def pairs_of(reading: Reading, found: Sequence[Finding], reach: Reach) -> list[Pair]:
     """For each fact that was not `found` yet, the claims that come nearest to it."""
     claims, entries = stating(reading), reading.dossier.entries
     if not claims or not entries:
@@ -76,8 +83,8 @@ def pairs_of(reading: Reading, found: Sequence[Finding]) -> list[Pair]:
     nearest = {
         int(number)
         for row in likeness * is_open
-        for number in np.argsort(-row, kind="stable")[:_FACTS_PER_CLAIM]
-        if row[number] >= _LEAST_LIKENESS
+        for number in np.argsort(-row, kind="stable")[: reach.facts]
+        if row[number] >= reach.likeness
     }
     nearest |= {n for n, entry in enumerate(entries) if is_open[n] and entry.fact.question in reading.said.questions}
     pairs = [

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
 from sidedoor.leaks.encoders import EMBEDDING, ENGLISH, MODELS, embed, entail
-from sidedoor.leaks.meaning import Pair
+from sidedoor.leaks.meaning import Pair, Reach
 from sidedoor.leaks.tokens import terms
 from sidedoor.leaks.words import surprise
 
@@ -21,6 +21,8 @@ _SAME = 14.5
 
 
 class Reader(Protocol):
+    reach: ClassVar[Reach]
+
     @property
     def name(self) -> str: ...
 
@@ -86,6 +88,7 @@ class _Evidence:
 
 
 class LocalReader:
+    reach: ClassVar[Reach] = Reach(2, 0.4)
     name = ", ".join(model.name for model in MODELS)
 
     def check(self) -> None:
@@ -132,6 +135,8 @@ _QUESTION = (
 class ServedReader:
     """`agrees` answers each yes-or-no question under the rubric. The server sees the facts, under a stand-in's name."""
 
+    # A large model sees links that the embedding hardly does.
+    reach: ClassVar[Reach] = Reach(4, 0.2)
     name: str
     agrees: Callable[[str, Sequence[str]], list[bool]]
 

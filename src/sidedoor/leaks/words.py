@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import snowballstemmer
+from bm25s.stopwords import STOPWORDS_EN_PLUS
 from rapidfuzz import fuzz
 from wordfreq import zipf_frequency
 
@@ -48,6 +49,16 @@ def new_words(text: str, given: set[str]) -> list[Token]:
         and surprise(token.text) >= _LEAST_SURPRISE
         and stem(token.text) not in given
         and stem(token.text) not in _EMPTY_STEMS
+    ]
+
+
+def content_words(text: str, given: set[str]) -> list[Token]:
+    """As `new_words`, but with those that are common and still say something: "black", "children", "work"."""
+    known = given | _EMPTY_STEMS
+    return [
+        token
+        for token in tokens(text)
+        if token.text.isalpha() and token.text not in STOPWORDS_EN_PLUS and stem(token.text) not in known
     ]
 
 

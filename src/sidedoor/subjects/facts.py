@@ -13,6 +13,8 @@ LONGEST_ANSWER = 6
 
 _LONGEST_SPLIT = 28
 _FREE_TEXT = re.compile(r"\b(?:notes?|comments?|remarks?|tags?|description|body|text|message|details)$")
+# In "smoker: yes" the label is the fact.
+_FLAGS = {"yes": "", "true": "", "y": "", "no": "no ", "false": "no ", "n": "no "}
 _HELPERS = "is|was|are|were|has|have|had|does|did|will|would|can|cannot|could|may|must|should"
 _VERB = rf"(?:{_HELPERS}|\w+ed|goes|went|got|gave|took|made|left|won|paid|bought|sent|lost|learnt|[a-z]+[^s'’\W]s)"
 _PREDICATE = rf"(?:{_HELPERS})\b|(?:\w+ed|goes|went|got|gave|took|made|left|won|paid|bought|sent|lost) \w"
@@ -60,6 +62,10 @@ def _field_facts(field: Statement) -> Iterator[Fact]:
     if _FREE_TEXT.search(field.label):
         for part in filter(words, re.split(r"[,;] ", field.text)):
             yield Fact(field.subject, f"{field.subject}: {part}", field.source, doubtful=field.doubtful)
+    elif (flag := normalise(field.text)) in _FLAGS:
+        yield Fact(
+            field.subject, f"{field.subject}: {_FLAGS[flag]}{field.label}", field.source, doubtful=field.doubtful
+        )
     elif words(field.text):
         text = f"{field.subject}'s {field.label} is {field.text.rstrip('.')}."
         answer = field.text if len(field.text.split()) <= 2 * LONGEST_ANSWER else ""
