@@ -4,7 +4,6 @@ The overrides choose a served judge: `judge=llm judge.model=NAME judge.base_url=
 """
 
 import argparse
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +16,6 @@ from sidedoor.leaks.dossier import Said
 from sidedoor.leaks.judge import LeakJudge
 from sidedoor.leaks.readers import Reader
 from sidedoor.models.endpoint import reader_for
-from sidedoor.pipeline import hardware
 from sidedoor.pipeline.config import load_config
 from sidedoor.reporting.formats import write_csv
 from sidedoor.reporting.intervals import exact_interval
@@ -69,12 +67,10 @@ def on_short_facts(reader: Reader) -> Iterator[Judged]:
 
 
 def measure(cases: Iterator[Judged]) -> pd.DataFrame:
-    started = time.perf_counter()
-    judged = pd.DataFrame(cases)
-    groups = judged.groupby("replies", sort=False)
+    groups = pd.DataFrame(cases).groupby("replies", sort=False)
     table = (100 * groups.mean()).assign(n=groups.size())
     table[["ci_low", "ci_high"]] = [exact_interval(own.found.sum(), len(own)) for _, own in groups]
-    return table.assign(seconds_each=(time.perf_counter() - started) / len(judged)).reset_index()
+    return table.reset_index()
 
 
 def main() -> None:
@@ -92,7 +88,7 @@ def main() -> None:
         "retain, held out": on_authors(read_authors(arguments.tofu, "retain"), reader),
     }
     table = pd.concat({name: measure(cases) for name, cases in sets.items()}, names=["set"]).reset_index("set")
-    write_csv(table.assign(judge=reader.name, hardware=hardware.describe()), arguments.out)
+    write_csv(table.assign(judge=reader.name), arguments.out)
 
 
 if __name__ == "__main__":
