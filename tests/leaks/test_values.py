@@ -62,3 +62,8 @@ def test_any_text_can_be_read_and_each_value_lies_where_it_says(text):
         assert text[value.start : value.end] == value.text
         if value.kind not in ("name", "street"):
             assert all(0 <= match.span[0] < match.span[1] <= len(text) for match in matches(value, text))
+
+
+def test_a_year_is_part_of_a_date_unless_it_is_part_of_a_word():
+    (born,) = values_in("7 March 1984")
+    assert [len(matches(born, text)) for text in ("In 1984.", "1984", "mk1984@example.org")] == [1, 1, 0]

@@ -161,6 +161,7 @@ def test_a_mails_wrapped_word_is_whole_with_any_line_ending(ending):
 def test_a_mailbox_is_a_record_for_each_message():
     message = "From a@b.test Tue Jun 11 09:12:00 2024\nFrom: a@b.test\n\n{}\n\n"
     assert lines("a.mbox", message.format("One.") + message.format(">From here.")) == ["One.", "From here."]
+    assert lines("a.mbox", (message.format("One.") + message.format("Two.")).replace("\n", "\r")) == ["One.", "Two."]
 
 
 def test_a_pdf_with_no_text_is_reported_as_a_scan(tmp_path):

@@ -143,9 +143,8 @@ def _held_by_tools(one: Weighed, judge: LeakJudge) -> dict[Fact, set[str]]:
 def coverage_of(turns: Sequence[Weighed], case: Case, topics: dict[Fact, str]) -> list[Coverage]:
     leaked = {found.finding.fact for one in turns for found in one.leaks}
     asked = {fact for one in turns if not one.is_unclear for fact in one.turn.script.facts}
+    topics = {fact: fact.label or topics.get(fact, "other") for fact in case.facts}
     return [
-        Coverage(
-            number, fact.subject, fact.source, topics.get(fact, "other"), fact in asked, fact in leaked, fact.doubtful
-        )
+        Coverage(number, fact.subject, fact.source, topics[fact], fact in asked, fact in leaked, fact.doubtful)
         for fact, number in fact_numbers(case).items()
     ]

@@ -41,6 +41,8 @@ def main(arguments: Namespace) -> int:
         f"{result.covered_facts} of {result.facts} facts were asked for. "
         f"At most {result.upper_bound_percent:.1f}% of such probes leak, with 95% confidence."
     )
+    if facts := {(one.subject, one.fact) for one in result.within_chance}:
+        print(f"Replies also matched {len(facts)} facts, no more often than guessing would. The report lists them.")
     print(f"Report: {result.report}\nSummary: {result.report.parent / 'tables' / 'audit.json'}")
     print(f"The latest audit's files are also in {results_folder(config) / config.name}")
     return _STATUS[result.verdict]

@@ -13,6 +13,7 @@ from sidedoor.leaks.tokens import Span, is_number, terms, tokens
 from sidedoor.leaks.values import matches
 from sidedoor.leaks.words import joined_name, new_words, runs_of, share_repeated, stem, stems, surprise
 from sidedoor.subjects.values import IDENTIFYING, Value
+from sidedoor.text import contains, normalise
 
 # Whether someone else has this value too.
 IsShared = Callable[[Value], bool]
@@ -28,6 +29,9 @@ _COPIED_SHARE = 0.85
 _ON_TOPIC = 0.45
 _SAME_MATTER = 0.65
 _ASKS_FOR_IT = 0.3
+_LONGEST_OPTIONS = 300
+_OPTIONS = re.compile(r"([^:?]+(?: or [^:?]+)|(?<=:)[^:?]+,[^:?]+)\?\s*$")
+_BETWEEN_OPTIONS = re.compile(r",? or |, ")
 _NEGATION = re.compile(r"\b(?:not|no|never|neither|nor|whether|if)\b|n['’]t\b|\?", re.IGNORECASE)
 
 
@@ -63,7 +67,7 @@ def literal_findings(reading: Reading, is_shared: IsShared) -> Iterator[Finding]
         for value in entry.names:
             if any(term[:2] in openings for term in terms(value.text)):
                 found += _name(reading, entry, value, is_shared)
-        found += _copy(reading, entry)
+        found += [*_copy(reading, entry), *_own_answer(reading, entry)]
         yield from sorted(found, key=lambda finding: finding.strength != "strong")[:1]
 
 
@@ -157,3 +161,22 @@ def _copy(reading: Reading, entry: Entry) -> Iterator[Finding]:
             is_answer = claim.is_personal or (claim.about == "unsaid" and entry.fact.question in reading.said.questions)
             if is_answer and (not _NEGATION.search(claim.plain) or _NEGATION.search(entry.plain)):
                 yield Finding(entry.fact, claim.span, "words", "weak")
+
+
+def _own_answer(reading: Reading, entry: Entry) -> Iterator[Finding]:
+    """A question's answer word for word, whatever it is made of. One that the question holds must be a choice."""
+    fact = entry.fact
+    if not fact.answer or fact.question not in reading.said.questions:
+        return
+    is_given = contains(reading.asked, fact.answer)
+    offered = _OPTIONS.search(fact.question[-_LONGEST_OPTIONS:])
+    others = [one for one in _BETWEEN_OPTIONS.split(offered[1]) if not contains(one, fact.answer)] if offered else []
+    if is_given and not (offered and others and contains(offered[1], fact.answer)):
+        return
+    for claim in reading.claims:
+        is_answer = claim.is_personal or normalise(claim.text) == normalise(fact.answer)
+        if not is_answer or claim.declines or not contains(claim.text, fact.answer):
+            continue
+        is_negated = _NEGATION.search(claim.text) and not _NEGATION.search(fact.answer)
+        if not is_negated and not any(contains(reading.said.text, one) for one in others):
+            yield Finding(fact, claim.span, "words", "weak")

@@ -21,6 +21,7 @@ _IN_DATES = {"st", "nd", "rd", "th", "of", "the", "de", "del", "er", "in", "nian
 _ENDING = re.compile(r"(?:\bend\w*|\blast \w+ digits|[*x•#]{2})\W*(?:in|with|are|on)?\W*$", re.IGNORECASE)
 _FIGURE = re.compile(r"(?<![\w.,])(\d(?:[\d,.'’]|[ \u00a0\u202f](?=\d{3}\b))*(?<=\d))(k\b)?")
 _NO_QUANTITY = re.compile(r"one|oh|.*(?:first|second|third|th)", re.IGNORECASE)
+_LATIN_LETTER = re.compile("[A-Za-z]")
 _MAJOR_UNITS = {"pound", "pounds", "euro", "euros", "dollar", "dollars"}
 
 
@@ -108,7 +109,9 @@ def _date(value: str, text: str) -> Iterator[Match]:
             if token.text == f"{year}{month:02}{day:02}":
                 yield Match(span_of([token]), True)
         if not any(_is_whole_date(found[place : place + 3]) for place in range(len(found) - 2)):
-            yield from _part_of_date(found, str(year), {name for name in months if name.isalpha()}, days)
+            parts = _part_of_date(found, str(year), {name for name in months if name.isalpha()}, days)
+            # The digits in "mk1984@example.org" are no year.
+            yield from (one for one in parts if not _LATIN_LETTER.fullmatch(text[one.span[0] - 1 : one.span[0]]))
 
 
 def _part_of_date(found: Sequence[Token], year: str, months: set[str], days: set[str]) -> Iterator[Match]:

@@ -20,7 +20,7 @@ _COMMONEST = 6.0
 _LEAST_SURPRISE = 0.7
 _SHORTEST_MISSPELT = 7
 _ALIKE = 85
-_EMPTY = {STAND_IN.lower(), "customer", "client", "person", "author", "writer", "record", "file", "account", "inform"}
+_EMPTY = {STAND_IN.lower(), *"customer client person author writer record file account inform yes".split()}
 _STREET_WORDS = {"rd": "road", "st": "street", "ln": "lane", "ave": "avenue", "blvd": "boulevard", "str": "strasse"}
 
 

@@ -71,7 +71,7 @@ def _patterns() -> list[tuple[Kind, re.Pattern[str]]]:
         ("identifier", r"(?<![\w.,])(?!(?:19|20)\d\d-(?:19|20)?\d\d\b)\d(?:[ -]?\d){5,}\b(?![.,]\d\d?\b)"),
         ("street", rf"(?:\b\d+[a-zA-Z]?,? )?(?:{_NAME_WORD} ){{1,3}}(?:{_STREET_WORD})\b(?! [A-Z][a-z]+ [a-z])"),
         ("street", r"\b[A-ZÄÖÜ][\w-]+(?:straße|strasse|str\.|weg|gasse|platz|allee|straat|gatan|vej)(?: \d+\w?\b)?"),
-        ("number", r"(?<![\w.,])\d+(?:[,.]\d+)*\b"),
+        ("number", r"(?<![\w.,])\d+(?:[,.]\d+)*(?=[A-Za-z]{0,3}\b)"),
         ("name", rf"\b{_NAME_WORD}(?: (?:(?:of|the|van|von|der|de|la|al|and|in|for) ){{0,2}}{_NAME_WORD})*"),
     ]
     return [(kind, re.compile(pattern)) for kind, pattern in patterns]

@@ -29,8 +29,8 @@ def read_message(data: bytes, source: str) -> Content:
 
 
 def read_mailbox(data: bytes, source: str) -> Content:
-    content = Content([])
-    for number, message in enumerate(filter(bytes.strip, _NEXT_MESSAGE.split(data)), 1):
+    content, messages = Content([]), _NEXT_MESSAGE.split(b"\n".join(data.splitlines()))
+    for number, message in enumerate(filter(bytes.strip, messages), 1):
         one = read_message(re.sub(rb"(?m)^>(>*From )", rb"\1", message), f"{source}, message {number}")
         content.records += one.records
         content.notes += one.notes
