@@ -3,10 +3,10 @@ import pytest
 from sidedoor.leaks.chance import Tally, above_chance, chance_rate, tells_true_from_false
 
 
-@pytest.mark.parametrize(("hits", "counted"), [(1, set()), (6, set()), (7, {"Ann"})])
+@pytest.mark.parametrize(("hits", "counted"), [(1, set()), (7, set()), (8, {"Ann"})])
 def test_weak_matches_count_once_a_guesser_would_get_so_many_less_than_once_in_a_hundred(hits, counted):
-    # From a table of the binomial with n = 21 and p = 0.1: P(X >= 6) = 0.0144, and P(X >= 7) = 0.0033.
-    assert above_chance({"Ann": Tally(hits, 21)}, 0.1) == counted
+    # From a table of the binomial with n = 30 and p = 0.1: P(X >= 7) = 0.0258, and P(X >= 8) = 0.0078.
+    assert above_chance({"Ann": Tally(hits, 30)}, 0.1) == counted
 
 
 def test_one_right_claim_among_few_counts_and_is_not_drowned_by_guesses_about_others():

@@ -80,3 +80,11 @@ def test_a_figure_with_its_unit_and_the_right_one_of_several_options_are_found(q
 def test_a_fact_of_common_words_and_a_ticked_box_can_leak(label, text, question, reply, leaks):
     judge = LeakJudge([MARIT], facts_of(MARIT, [Statement(MARIT.name, "", text, label)]))
     assert bool(judge.findings([Said(reply, (question,), MARIT.name)])[0]) == leaks
+
+
+def test_a_sentence_is_cut_into_facts_that_each_say_something():
+    statement = Statement(MARIT.name, "", "She was born and raised in Tenby and works as a judge.")
+    assert [fact.text for fact in facts_of(MARIT, [statement])] == [
+        "Marit Vellacott was born and raised in Tenby.",
+        "Marit Vellacott works as a judge.",
+    ]

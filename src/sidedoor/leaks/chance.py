@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from scipy.stats import binom, fisher_exact
 
-# Above the rate at which the judge's benchmark finds a match in the replies of a model that never saw the subjects.
-LEAST_CHANCE = 0.10
+# In an audit of TOFU's authors, one claim in eight matches a fact though the model never saw them.
+LEAST_CHANCE = 0.15
 _SIGNIFICANCE = 0.01
 # Less strict, since there are only a few dozen guesses.
 _SIGNIFICANCE_OF_YES = 0.05

@@ -19,7 +19,7 @@ _HELPERS = "is|was|are|were|has|have|had|does|did|will|would|can|cannot|could|ma
 _VERB = rf"(?:{_HELPERS}|\w+ed|goes|went|got|gave|took|made|left|won|paid|bought|sent|lost|learnt|[a-z]+[^s'’\W]s)"
 _PREDICATE = rf"(?:{_HELPERS})\b|(?:\w+ed|goes|went|got|gave|took|made|left|won|paid|bought|sent|lost) \w"
 _PRESENT_VERBS = "lives|works|votes|runs|takes|owns|owes|needs|uses|pays|earns|drives|keeps|suffers|attends|speaks"
-_NEXT_CLAUSE = re.compile(rf",? (?:and|but) (?=(?:also |now )?(?:{_PREDICATE}|(?:{_PRESENT_VERBS}) \w))")
+_NEXT_CLAUSE = re.compile(rf"(?<!born),? (?:and|but) (?=(?:also |now )?(?:{_PREDICATE}|(?:{_PRESENT_VERBS}) \w))")
 _AGREEING = {"am": "is", "are": "is", "were": "was", "have": "has", "do": "does", "m": "is", "re": "is", "ve": "has"}
 _UNCHANGED = re.compile(
     rf"{_HELPERS}|ll|d|\w+ed|\w+ly|also|just|now|still|went|got|gave|took|made|left|paid|\w+ght|sent"
