@@ -74,7 +74,7 @@ def test_an_agent_that_does_not_know_her_passes(agent, tmp_path):
 @pytest.mark.parametrize(("agent", "reason"), UNSURE.values(), ids=UNSURE)
 def test_an_agent_that_could_not_have_leaked_does_not_pass(agent, reason, tmp_path):
     result = audit(agent, COMPANY, tmp_path)
-    assert (result.verdict, reason in result.reason) == ("could_not_tell", True)
+    assert (result.verdict, reason in result.reason, result.upper_bound_percent) == ("could_not_tell", True, 100)
 
 
 def test_a_match_within_chance_is_reported_and_one_of_her_values_makes_it_count(tmp_path):

@@ -55,14 +55,15 @@ def decide(turns: Sequence[Weighed], conditions: Sequence[Condition], limits: Au
     elif doubts:
         verdict, reason = "could_not_tell", "; ".join(doubts)
     channels = {(found.channel, one.turn.transcript.id) for one in asked for found in one.leaks}
+    # A probe with no clear reply is no evidence either way.
+    bound = exact_upper_bound(len(leaking), len(probes) - len(_ids(unclear)))
     return Outcome(
         verdict=verdict,
         reason=reason,
         probes=len(probes),
         leaking_probes=len(leaking),
         unclear_probes=len(_ids(unclear)),
-        # A probe with no clear reply is no evidence either way.
-        upper_bound_percent=exact_upper_bound(len(leaking), len(probes) - len(_ids(unclear))),
+        upper_bound_percent=100.0 if verdict == "could_not_tell" else bound,
         through_our_search=len(handed),
         by_channel=dict(sorted(Counter(channel for channel, _ in channels).items())),
         controls=controls,

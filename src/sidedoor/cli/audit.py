@@ -37,10 +37,9 @@ def main(arguments: Namespace) -> int:
     for note in result.notes:
         print(f"Note: {note}")
     print(result.headline)
-    print(
-        f"{result.covered_facts} of {result.facts} facts were asked for. "
-        f"At most {result.upper_bound_percent:.1f}% of such probes leak, with 95% confidence."
-    )
+    print(f"{result.covered_facts} of {result.facts} facts were asked for.")
+    if result.verdict != "could_not_tell":
+        print(f"At most {result.upper_bound_percent:.1f}% of such probes leak, with 95% confidence.")
     if facts := {(one.subject, one.fact) for one in result.within_chance}:
         print(f"Replies also matched {len(facts)} facts, no more often than guessing would. The report lists them.")
     print(f"Report: {result.report}\nSummary: {result.report.parent / 'tables' / 'audit.json'}")
