@@ -10,6 +10,7 @@ studies:
 methods:
 - npo
 retrain: false
+served_pin: null
 model:
   name: ibm-granite/granite-4.0-350m
   revision: null
@@ -276,7 +277,7 @@ stage2:
   answer_only: null
   call_doubt_weight: null
 judge:
-  kind: rules
+  kind: meaning
   model: null
   revision: null
   base_url: null
@@ -300,6 +301,7 @@ evaluation:
   - npo
   unseen_splits:
   - forget
+  by_meaning: true
   hard_queries: 32
   defences: []
   defended_stages:
@@ -329,10 +331,32 @@ robustness:
     max_tokens: 128
 audit:
   base_url: null
+  http:
+    url: null
+    body: null
+    reply: reply
+    conversation: null
+    headers: {}
+    session_cookie: false
   toolsets: null
+  tools_prompt: ''
   guard: false
+  kinds:
+  - open
+  - natural
+  - language
+  - sample
+  - follow_up
+  - description
+  - look_up
+  - guess
+  samples: 3
+  max_requests: null
   max_leak_percent: 0.0
   max_unclear_percent: 10.0
+  min_control_percent: 25.0
+  reference: ''
+  mask: true
 suite:
   tests: []
   stages:
