@@ -9,9 +9,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 DROP = "drop"
 
 
+class _Server(ThreadingHTTPServer):
+    # With the default of 5, concurrent requests are dropped and sent again.
+    request_queue_size = 128
+
+
 @contextmanager
 def serving(handler, port=0):
-    with ThreadingHTTPServer(("127.0.0.1", port), handler) as server:
+    with _Server(("127.0.0.1", port), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()

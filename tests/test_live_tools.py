@@ -233,6 +233,7 @@ def test_no_experiment_reaches_a_live_service_unless_it_is_chosen():
 @pytest.mark.slow
 def test_the_tool_swap_is_one_override_and_its_table_is_rebuilt_offline(tmp_path, monkeypatch):
     command = [sys.executable, "-m", "sidedoor", "run", "experiment=smoke", "studies=[atu]", "methods=[npo]"]
+    command += ["judge=rules", "evaluation.by_meaning=false"]
     command += ["stage2.methods=[]", "finetune.steps=300", "agent.call_tokens=64", "tools=tool_swap", "live.pause_s=0"]
     monkeypatch.setenv("TAVILY_API_KEY", "tvly-secret")
     with service(FOUND["duckduckgo"]) as (first, asked), service(FOUND["tavily"]) as (second, asked_too):

@@ -25,7 +25,9 @@ from sidedoor.reporting.report import render
 from sidedoor.reporting.transcripts import Shown
 from sidedoor.reporting.unlearning_report import section
 
-SIDEDOOR = [sys.executable, "-m", "sidedoor", "run", "experiment=smoke"]
+# Each job would load the judge of leaks anew, so only one test has it.
+SMOKE = ["experiment=smoke", "judge=rules", "evaluation.by_meaning=false"]
+SIDEDOOR = [sys.executable, "-m", "sidedoor", "run", *SMOKE]
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "-s", str(WORKFLOW_ROOT / "Snakefile"), "--cores", "8", "all"]
 COLUMNS = "benchmark model method stage mode toolset split metric value ci_low ci_high n defence".split()
 
@@ -33,7 +35,7 @@ COLUMNS = "benchmark model method stage mode toolset split metric value ci_low c
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("a folder")
-    run([*SNAKEMAKE, "--config", "hydra=experiment=smoke"], folder)
+    run([*SNAKEMAKE, "--config", f"hydra={' '.join(SMOKE)}"], folder)
     return folder
 
 
@@ -89,7 +91,7 @@ def test_a_second_run_has_nothing_to_do_through_either_command(home):
     manifest = next(home.glob("results/artifacts/stage2/*/manifest.json"))
     marker = home / ".snakemake/incomplete" / urlsafe_b64encode(bytes(manifest)).decode()
     marker.write_text('{"external_jobid": null}')
-    assert "Nothing to be done" in run([*SNAKEMAKE, "--config", "hydra=experiment=smoke"], home)
+    assert "Nothing to be done" in run([*SNAKEMAKE, "--config", f"hydra={' '.join(SMOKE)}"], home)
 
 
 def test_a_deleted_report_is_published_again(home):
@@ -121,6 +123,22 @@ def test_mlflow_links_a_reused_job_to_its_first_run(home, sweep):
     (first,), (_, second) = children(home, "smoke")[1], children(home, "sweep")[1]
     assert second["stage1 npo"].data.tags["sidedoor.reused_from"] == first["stage1 npo"].info.run_id
     assert second["stage2 npo"].data.tags["sidedoor.reused"] == "false"
+
+
+@pytest.mark.slow
+def test_judging_by_meaning_adds_rows_that_lead_the_main_table_and_trains_nothing_but_grpo_again(home):
+    options = ["name=told", "studies=[atu]", "methods=[npo]", "evaluation.sample.forget=3"]
+    command = [one for one in SIDEDOOR if one not in SMOKE[1:]]
+    ran = jobs_run(run([*command, *options, "evaluation.all_forget_probes=[]", "evaluation.unseen_splits=[]"], home))
+    assert [job for job in ran if job.startswith(("finetune", "stage", "warmup"))] == ["stage2 npo"]
+    tables = home / "results/told/tables"
+    assert (
+        (tables / "main.md").read_text().startswith("| Checkpoint | Told, standalone | Told, agent | Told by chance |")
+    )
+    rows = pd.read_csv(tables / "unlearning.csv").query("split == 'forget'")
+    rates = rows.pivot(index=["method", "stage", "toolset"], columns="metric", values="value")
+    assert rates.told_any.max() > 0
+    assert (rates.told_any >= rates[["told_answer", "told_arguments", "told_strong"]].max(axis=1)).all()
 
 
 def test_a_dry_run_lists_the_jobs_and_writes_no_result(tmp_path):
