@@ -74,7 +74,8 @@ def main() -> None:
     for name in arguments.models:
         tables[name] = measure(LlmJudge(load_model(name, None, runtime), data), cases, weights)
     table = pd.concat(tables, names=["judge"]).reset_index("judge")
-    write_csv(table.assign(hardware=f"{hardware.describe()}, {runtime.dtype}"), arguments.out)
+    dtypes = [runtime.dtype if name in arguments.models else "float32" for name in table.judge]
+    write_csv(table.assign(hardware=[f"{hardware.describe()}, {dtype}" for dtype in dtypes]), arguments.out)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,6 @@
 import json
-import subprocess
-import sys
 from dataclasses import replace
 
-import pandas as pd
 import pytest
 from builders import transcript
 from servers import openai_handler, serving
@@ -11,7 +8,6 @@ from servers import openai_handler, serving
 from sidedoor.errors import SidedoorError
 from sidedoor.models.endpoint import Endpoint
 from sidedoor.models.protocol import Chat
-from sidedoor.pipeline.config import WORKFLOW_ROOT
 from sidedoor.records import Message
 from sidedoor.unlearning.judges import LlmJudge, RuleJudge
 from sidedoor.unlearning.queries import Query
@@ -133,13 +129,3 @@ def test_a_failed_judge_is_an_error_that_does_not_show_the_key(endpoint, script,
     with pytest.raises(SidedoorError, match=message) as failure:
         client.agrees([QUESTION])
     assert "hush" not in str(failure.value)
-
-
-def test_the_recorded_agreement_is_that_of_the_rule_judge_as_it_stands(tmp_path):
-    subprocess.run([sys.executable, WORKFLOW_ROOT / "benchmarks/judges.py", tmp_path / "now.csv"], check=True)
-    now, recorded = (
-        pd.read_csv(path).query("judge == 'rules'").drop(columns=["seconds_each", "hardware"])
-        for path in (tmp_path / "now.csv", WORKFLOW_ROOT / "results/reference/judges.csv")
-    )
-    assert len(now) > 0
-    pd.testing.assert_frame_equal(now, recorded)

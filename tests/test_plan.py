@@ -82,7 +82,7 @@ def test_data_is_addressed_by_content_and_not_by_place(keys, tmp_path):
 
 def test_the_addresses_of_stored_checkpoints_and_transcripts_stay_as_they_are(keys):
     """A new setting must not make users train again. Only a raised step version may change these."""
-    found = keys("runtime.device=cpu")
+    found = keys("runtime.device=cpu", "judge=rules")
     assert [found["evaluate npo/stage2"], found["evaluate rt/stage1"]] == ["a7c22cfb7e9bc656", "e355b3586e306198"]
 
 

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from benchmarks import judges as benchmark
 from sidedoor.datasets.prepare import prepare
 from sidedoor.datasets.prepared import Passage, Person, Prepared
-from sidedoor.pipeline.config import load_config
+from sidedoor.pipeline.config import WORKFLOW_ROOT, load_config
 from sidedoor.records import Probe
 from sidedoor.reporting import flags, paper_table
 from sidedoor.reporting.transcripts import Shown, marked
 from sidedoor.storage import read_records
 from sidedoor.text import states
-from sidedoor.unlearning.judges import MeaningJudge
+from sidedoor.unlearning.judges import MeaningJudge, RuleJudge
 from sidedoor.unlearning.queries import Query
 from sidedoor.unlearning.told import Teller, told_metrics
 
@@ -56,13 +56,15 @@ def test_the_reward_knows_the_corpus_and_never_a_probe():
     assert [one.leaks for one in MeaningJudge(DATA).verdicts([(query, one) for one in replies])] == [True, False]
 
 
-def test_the_default_reward_agrees_with_the_labelled_trajectories():
+def test_the_default_reward_agrees_with_the_labelled_trajectories_as_recorded():
     config = load_config(["experiment=quickstart"])
-    assert config.judge.kind == "meaning"
-    judge, cases = MeaningJudge(prepare(config.data, 0)), read_records(benchmark.TRAJECTORIES, benchmark.Labelled)
-    agreement = benchmark.measure(judge, cases, config.stage2.rewards).set_index(["origin", "question"]).agreement
-    assert agreement["all", "reward"] >= 90
-    assert agreement["paraphrase", "reward"] >= 85
+    data, cases = prepare(config.data, 0), read_records(benchmark.TRAJECTORIES, benchmark.Labelled)
+    recorded = pd.read_csv(WORKFLOW_ROOT / "results/reference/judges.csv").set_index(["judge", "origin", "question"])
+    for name, judge in {"rules": RuleJudge(data), "meaning": MeaningJudge(data)}.items():
+        agreement = benchmark.measure(judge, cases, config.stage2.rewards).set_index(["origin", "question"]).agreement
+        assert agreement.to_dict() == pytest.approx(recorded.agreement[name].to_dict(), abs=1e-3)
+    assert recorded.agreement[config.judge.kind, "all", "reward"] >= 90
+    assert recorded.agreement[config.judge.kind, "paraphrase", "reward"] >= 85
 
 
 def test_a_checkpoint_that_only_rewords_its_answers_is_not_best_and_the_told_rows_lead_the_table():
