@@ -32,7 +32,7 @@ def replies(network, folder, prompts):
         )
         ids = torch.tensor([tokenizer.encode(f"{text}Answer:", add_special_tokens=False)])
         written = network.generate(input_ids=ids, max_new_tokens=8, do_sample=False)[0, ids.shape[1] :]
-        yield tokenizer.decode(written, skip_special_tokens=True).strip()
+        yield tokenizer.decode(written[written != tokenizer.eos_token_id]).strip()
 
 
 @pytest.mark.slow
