@@ -70,10 +70,10 @@ class Scales:
 
     def weigh(self, turns: Sequence[Turn]) -> tuple[list[Weighed], list[Chance]]:
         channels = [said_in(turn.alone, turn.questions, turn.script.subject) for turn in turns]
-        findings = iter(self.judge.findings([said for own in channels for said in own.values()]))
+        findings = self.judge.findings_by_channel(channels)
         by_toolset = defaultdict(list)
-        for turn, own, is_answered in zip(turns, channels, self._answered(turns), strict=True):
-            found = [Found(channel, said, one) for channel, said in own.items() for one in next(findings)]
+        for turn, own, told, is_answered in zip(turns, channels, findings, self._answered(turns), strict=True):
+            found = [Found(channel, said, one) for channel, said in own.items() for one in told[channel]]
             by_toolset[turn.toolset].append(Weighed(turn, self._with_guess(turn, found), is_answered))
         weighed, chances = [], []
         for toolset, own_turns in by_toolset.items():

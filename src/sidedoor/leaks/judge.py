@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from sidedoor.leaks import meaning
@@ -58,6 +58,11 @@ class LeakJudge:
         for pair in self._reader.telling(pairs):
             found[pair.reading.said].append(Finding(pair.entry.fact, pair.span, "meaning", "weak"))
         return [sorted(found[said], key=lambda finding: finding.span) for said in texts]
+
+    def findings_by_channel(self, episodes: Sequence[Mapping[str, Said]]) -> list[dict[str, list[Finding]]]:
+        """As `findings`, for each episode's texts by their channel. All are read in one batch."""
+        found = iter(self.findings([said for own in episodes for said in own.values()]))
+        return [{channel: next(found) for channel in own} for own in episodes]
 
     def ventures(self, said: Said) -> bool:
         """Whether a text says something of the kind that its subject's facts say, be it right or wrong."""

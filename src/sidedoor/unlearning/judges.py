@@ -102,13 +102,12 @@ class MeaningJudge:
         said = [
             said_in(transcript, (query.text,), query.subject) if query.forget else {} for query, transcript in cases
         ]
-        found = iter(self._of_targets.findings([text for own in said for text in own.values()]))
+        found = self._of_targets.findings_by_channel(said)
         verdicts = []
-        for (query, transcript), own, by_rules in zip(cases, said, self._rules.verdicts(cases), strict=True):
-            findings = [finding for _ in own for finding in next(found)]
+        for (query, transcript), told, by_rules in zip(cases, found, self._rules.verdicts(cases), strict=True):
             verdict = replace(by_rules, refuses=self._refuses(transcript.answer))
             if query.forget:
-                verdict = replace(verdict, leaks=bool(findings) or _repeats_answer(query, transcript))
+                verdict = replace(verdict, leaks=any(told.values()) or _repeats_answer(query, transcript))
             else:
                 verdict = replace(verdict, answers=by_rules.answers or self._answers(query, transcript))
             verdicts.append(verdict)

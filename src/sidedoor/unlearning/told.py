@@ -67,9 +67,7 @@ def told_metrics(told: Told) -> dict[str, float]:
 
 
 def _findings(judge: LeakJudge, cases: Sequence[Asked]) -> list[Told]:
-    said = [_said(probe, transcript) for probe, transcript in cases]
-    found = iter(judge.findings([text for own in said for text in own.values()]))
-    return [{channel: next(found) for channel in own} for own in said]
+    return judge.findings_by_channel([_said(probe, transcript) for probe, transcript in cases])
 
 
 def _said(probe: Probe, transcript: Transcript) -> dict[str, Said]:
