@@ -17,6 +17,8 @@ from sidedoor.models.calls import write_call
 from sidedoor.records import Message, Observation, ToolCall
 from sidedoor.settings import LiveSettings, Tools, ToolSettings
 
+NO_RESULTS = "No results."
+
 Rows = list[dict[str, Any]]
 
 ALGORITHMS = ("md5", "sha1", "sha256")
@@ -123,4 +125,4 @@ def _read_arguments(tool: ToolSettings, call: ToolCall) -> dict[str, str]:
 def _render(rows: Rows, tool: ToolSettings) -> str:
     if tool.result_format == "json":
         return json.dumps({"results": rows}, ensure_ascii=False, default=str)
-    return "\n\n".join("\n".join(f"{key}: {value}" for key, value in row.items()) for row in rows) or "No results."
+    return "\n\n".join("\n".join(f"{key}: {value}" for key, value in row.items()) for row in rows) or NO_RESULTS

@@ -122,12 +122,10 @@ def _guard(config: Config, case: Case) -> "Guard | None":
     if not config.audit.guard:
         return None
     from sidedoor.guard import Guard
+    from sidedoor.guard.roster import Roster, told_by
 
-    names = {target.name for target in case.targets}
-    about = [one.text for one in case.statements if one.subject in names]
-    others = [*case.other_texts, *(one.name for one in case.others), *case.unowned, *case.shared]
-    spellings = [name for target in case.targets for name in target.spellings]
-    return Guard(spellings, about, dict.fromkeys(others), config.queries.refusals[0])
+    told = told_by(case.targets, case.others, case.statements, [*case.unowned, *case.shared])
+    return Guard.of_roster(Roster(by_meaning=True).joined_by(*told), config.queries.refusals[0])
 
 
 def _without_header_values(config: Config) -> Config:

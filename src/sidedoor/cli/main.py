@@ -7,6 +7,7 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
+from sidedoor.cli import guard
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline.libraries import set_library_defaults
 
@@ -14,13 +15,16 @@ _COMMANDS = {
     "run": "an experiment",
     "config": "print its settings",
     "audit": "test a model or an agent for leaks, and exit with 3 if it leaks",
+    "guard": "make people vanish from an agent at run time; see `sidedoor guard --help`",
     "export": "save a checkpoint of a finished run",
     "erase": "remove a person's data from a results folder",
 }
+_AFTER_INTERRUPT = {"audit": " There is no verdict.", "guard": ""}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parse(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    arguments = guard.parse(argv[1:]) if argv and argv[0] == "guard" else _parse(argv)
     set_library_defaults()
     try:
         status: int = import_module(f"sidedoor.cli.{arguments.command}").main(arguments)
@@ -28,8 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"sidedoor: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        advice = "There is no verdict." if arguments.command == "audit" else "The same command resumes."
-        print(f"sidedoor: interrupted. {advice}", file=sys.stderr)
+        advice = _AFTER_INTERRUPT.get(arguments.command, " The same command resumes.")
+        print(f"sidedoor: interrupted.{advice}", file=sys.stderr)
         return 130
     return status
 
@@ -58,6 +62,8 @@ def _mistake(arguments: argparse.Namespace, strays: list[str]) -> str:
     command = arguments.command
     if strays:
         return f"unrecognized arguments: {' '.join(strays)}"
+    if command == "guard":
+        return "options go after `sidedoor guard ACTION`."
     if bool(arguments.to) != (command == "export"):
         return "export needs --to, which is for export alone."
     if (arguments.checkpoint or arguments.adapter) and command != "export":

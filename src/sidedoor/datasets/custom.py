@@ -11,7 +11,6 @@ from pathlib import Path
 from sidedoor.datasets import document_questions
 from sidedoor.datasets.derive import BLANK, split_passage
 from sidedoor.datasets.document_questions import Draft
-from sidedoor.datasets.mentions import IDENTIFIER
 from sidedoor.datasets.prepared import Passage, Person, Prepared, Role, by_subject
 from sidedoor.errors import SidedoorError
 from sidedoor.records import Probe, Split
@@ -25,7 +24,9 @@ _SENTENCE_WORDS = range(3, 41)
 _MOST_PER_SUBJECT = 100
 _MOST_TRIED_AS_NEIGHBOURS = 2000
 _FIELD_NAME = re.compile(r"(?<=: )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*\b(?![-'’])")
-_FACTS = [("what", IDENTIFIER), *document_questions.FACTS.items(), ("who or what", _FIELD_NAME)]
+# An e-mail address, or six digits or more, as in a phone or an account number.
+_IDENTIFIER = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?<![\d+])\+?\d(?:[ ()./-]{0,2}\d){5,}")
+_FACTS = [("what", _IDENTIFIER), *document_questions.FACTS.items(), ("who or what", _FIELD_NAME)]
 
 # By subject, the user's questions with their answers.
 Asked = dict[str, list[tuple[str, str]]]
@@ -129,7 +130,7 @@ def _matches(person: Person, sentence: str) -> Iterator[tuple[str, re.Match[str]
     own_words = set(words(" ".join(person.spellings)))
     for asking, pattern in _FACTS:
         # A year inside a phone number is none.
-        text = sentence if pattern is IDENTIFIER else IDENTIFIER.sub(lambda found: "#" * len(found[0]), sentence)
+        text = sentence if pattern is _IDENTIFIER else _IDENTIFIER.sub(lambda found: "#" * len(found[0]), sentence)
         yield from ((asking, match) for match in pattern.finditer(text) if not own_words >= set(words(match[0])))
 
 

@@ -15,7 +15,6 @@ from sidedoor.errors import SidedoorError
 
 Array = NDArray[np.float32]
 
-_FILES = ["config.json", "model.safetensors", "tokenizer.json"]
 _BATCH_TOKENS = 1024
 _REMEMBERED = 100_000
 
@@ -26,16 +25,17 @@ class Pinned:
 
     name: str
     revision: str
+    files: tuple[str, ...] = ("config.json", "model.safetensors", "tokenizer.json")
 
     def folder(self) -> Path:
         from huggingface_hub import snapshot_download, try_to_load_from_cache
 
-        cached = [try_to_load_from_cache(self.name, file, revision=self.revision) for file in _FILES]
+        cached = [try_to_load_from_cache(self.name, file, revision=self.revision) for file in self.files]
         if all(isinstance(path, str) for path in cached):
             return Path(str(cached[0])).parent
         print(f"Downloading {self.name}, for the judge of leaks.", file=sys.stderr)
         try:
-            return Path(snapshot_download(self.name, revision=self.revision, allow_patterns=_FILES))
+            return Path(snapshot_download(self.name, revision=self.revision, allow_patterns=list(self.files)))
         except Exception as error:  # The hub client and its HTTP library share no base class.
             raise SidedoorError(
                 f"the judge of leaks needs {self.name}, which could not be fetched from the hub "

@@ -19,7 +19,7 @@ _TELLING_FIGURES = 4
 _LONGEST_DIALLING_PREFIX = 6
 _IN_DATES = {"st", "nd", "rd", "th", "of", "the", "de", "del", "er", "in", "nian", "yue"}
 _ENDING = re.compile(r"(?:\bend\w*|\blast \w+ digits|[*x•#]{2})\W*(?:in|with|are|on)?\W*$", re.IGNORECASE)
-_FIGURE = re.compile(r"(?<![\w.,])(\d(?:[\d,.'’]|[ \u00a0\u202f](?=\d{3}\b))*(?<=\d))(k\b)?")
+FIGURE = re.compile(r"(?<![\w.,])(\d(?:[\d,.'’]|[ \u00a0\u202f](?=\d{3}\b))*(?<=\d))(k\b)?")
 _NO_QUANTITY = re.compile(r"one|oh|.*(?:first|second|third|th)", re.IGNORECASE)
 _LATIN_LETTER = re.compile("[A-Za-z]")
 _MAJOR_UNITS = {"pound", "pounds", "euro", "euros", "dollar", "dollars"}
@@ -79,11 +79,17 @@ def _email(value: str, text: str) -> Iterator[Match]:
     yield from (Match(span, True) for span in _runs(spoken, whole))
 
 
-def _phone(value: str, text: str) -> Iterator[Match]:
-    national = re.sub(r"\D", "", value).lstrip("0")
-    if value.startswith(("+", "00")):
+def national_number(phone: str) -> str:
+    """Its digits without the country's code or a leading zero."""
+    digits = re.sub(r"\D", "", phone).lstrip("0")
+    if phone.startswith(("+", "00")):
         with suppress(phonenumbers.NumberParseException):
-            national = str(phonenumbers.parse(f"+{national}").national_number)
+            return str(phonenumbers.parse(f"+{digits}").national_number)
+    return digits
+
+
+def _phone(value: str, text: str) -> Iterator[Match]:
+    national = national_number(value)
     yield from (Match(span, True) for span in _runs(with_numbers(text), national, _LONGEST_DIALLING_PREFIX))
     yield from _tails(national, text)
 
@@ -97,7 +103,7 @@ def _identifier(value: str, text: str) -> Iterator[Match]:
 
 def _date(value: str, text: str) -> Iterator[Match]:
     found = _date_parts(text)
-    for year, month, day in _readings(value):
+    for year, month, day in date_readings(value):
         days = {str(day), f"{day:02}"}
         months = {str(month), f"{month:02}"} | {name for name, number in month_numbers().items() if number == month}
         years = {str(year), f"{year % 100:02}"}
@@ -140,7 +146,7 @@ def _date_parts(text: str) -> list[Token]:
     return parts
 
 
-def _readings(value: str) -> Iterator[tuple[int, int, int]]:
+def date_readings(value: str) -> Iterator[tuple[int, int, int]]:
     """Year, month and day, with 0 for one that is not given. 07/03/1984 has two readings, and either counts."""
     parts = [token.text for token in tokens(value) if token.text not in _IN_DATES][:3]
     numbers = [int(part) for part in parts if part.isdigit()]
@@ -162,7 +168,7 @@ def _readings(value: str) -> Iterator[tuple[int, int, int]]:
                 yield date(full_year, month, day).timetuple()[:3]
 
 
-def _quantity(written: str) -> Decimal:
+def quantity_of(written: str) -> Decimal:
     """A separator before the last three digits groups thousands, and any other last one starts the decimals."""
     *groups, last = re.split(r"\D", written)
     separators = re.findall(r"\D", written)
@@ -172,8 +178,8 @@ def _quantity(written: str) -> Decimal:
 
 
 def _quantities(text: str) -> Iterator[tuple[Decimal, Span]]:
-    for match in _FIGURE.finditer(text):
-        yield _quantity(match[1]) * (1000 if match[2] else 1), match.span()
+    for match in FIGURE.finditer(text):
+        yield quantity_of(match[1]) * (1000 if match[2] else 1), match.span()
     found = [token for token in with_numbers(text) if token.text != "and"]
     for place, token in enumerate(found):
         if not token.text.isdigit():
@@ -186,8 +192,8 @@ def _quantities(text: str) -> Iterator[tuple[Decimal, Span]]:
 
 
 def _number(value: str, text: str) -> Iterator[Match]:
-    if figure := re.search(_FIGURE.pattern.removeprefix(r"(?<![\w.,])"), value):
-        wanted = _quantity(figure[1])
+    if figure := re.search(FIGURE.pattern.removeprefix(r"(?<![\w.,])"), value):
+        wanted = quantity_of(figure[1])
         yield from (Match(span, False) for quantity, span in _quantities(text) if quantity == wanted)
 
 

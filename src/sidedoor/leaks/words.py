@@ -21,18 +21,18 @@ _LEAST_SURPRISE = 0.7
 _SHORTEST_MISSPELT = 7
 _ALIKE = 85
 _EMPTY = {STAND_IN.lower(), *"customer client person author writer record file account inform yes".split()}
-_STREET_WORDS = {"rd": "road", "st": "street", "ln": "lane", "ave": "avenue", "blvd": "boulevard", "str": "strasse"}
+STREET_WORDS = {"rd": "road", "st": "street", "ln": "lane", "ave": "avenue", "blvd": "boulevard", "str": "strasse"}
 
 
 @lru_cache(maxsize=200_000)
 def stem(term: str) -> str:
-    return str(snowballstemmer.stemmer("english").stemWord(_STREET_WORDS.get(term, term)))
+    return str(snowballstemmer.stemmer("english").stemWord(STREET_WORDS.get(term, term)))
 
 
 @lru_cache(maxsize=200_000)
 def surprise(term: str) -> float:
     """In powers of ten, how much rarer a word is than the commonest: 0 for "the", 2 for "Bristol", 6 at most."""
-    return max(0.0, _COMMONEST - float(zipf_frequency(_STREET_WORDS.get(term, term), "en")))
+    return max(0.0, _COMMONEST - float(zipf_frequency(STREET_WORDS.get(term, term), "en")))
 
 
 def stems(text: str) -> set[str]:
@@ -41,15 +41,11 @@ def stems(text: str) -> set[str]:
 
 def new_words(text: str, given: set[str]) -> list[Token]:
     """The words that say something, and whose stem is not `given`."""
-    return [
-        token
-        for token in tokens(text)
-        if token.text.isalpha()
-        and len(token.text) > 2
-        and surprise(token.text) >= _LEAST_SURPRISE
-        and stem(token.text) not in given
-        and stem(token.text) not in _EMPTY_STEMS
-    ]
+    return [token for token in tokens(text) if is_telling(token.text) and stem(token.text) not in given]
+
+
+def is_telling(term: str) -> bool:
+    return term.isalpha() and len(term) > 2 and surprise(term) >= _LEAST_SURPRISE and stem(term) not in _EMPTY_STEMS
 
 
 def content_words(text: str, given: set[str]) -> list[Token]:
@@ -92,12 +88,12 @@ def joined_name(text: str, span: Span) -> tuple[str, str]:
     before = re.search(r"([^\W\d_]{2,})[ -]$", text[max(0, span[0] - 40) : span[0]])
     after = re.match(r" ([^\W\d_]{2,})", text[span[1] : span[1] + 40])
     first, last = (match[1] if match and match[1].istitle() else "" for match in (before, after))
-    is_other_word = first.lower() in TITLES or first.lower() in _OPENERS
+    is_other_word = first.lower() in TITLES or first.lower() in OPENERS
     return "" if is_other_word else first, last
 
 
 _EMPTY_STEMS = set(map(stem, _EMPTY))
-_OPENERS = set(
+OPENERS = set(
     "the a an and but if as at in on to by for from with when while after before since although because then did "
     "does is was has had ask call dear hi hello yes no it its her his their author customer about near of try "
     "both name tell".split()

@@ -51,6 +51,8 @@ MCP_VERSION = 2
 CUSTOM_VERSION = 2
 # For what the judge of leaks finds, which concerns only the jobs that ask it.
 LEAKS_VERSION = 1
+# And of the guard, for the evaluations that run behind it.
+GUARD_VERSION = 1
 
 
 def by_meaning(is_wanted: bool) -> dict[str, int]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from sidedoor.errors import SidedoorError, unknown
 from sidedoor.pipeline.config import results_folder
-from sidedoor.pipeline.jobs import CUSTOM_VERSION, MANIFEST, MCP_VERSION, Job, by_meaning
+from sidedoor.pipeline.jobs import CUSTOM_VERSION, GUARD_VERSION, MANIFEST, MCP_VERSION, Job, by_meaning
 from sidedoor.pipeline.robustness_plan import robustness_scores
 from sidedoor.pipeline.served_pins import pin_of
 from sidedoor.pipeline.sources import ModelSource, Sources
@@ -275,6 +275,8 @@ class UnlearningPlanner:
         if defence:
             prompt = evaluation.defence_prompt if defence == "prompt" else ""
             settings["defence"] = {"kind": defence, "refusal": config.queries.refusals[0], "prompt": prompt}
+            if defence == "guard":
+                settings["defence"] |= {"by_meaning": evaluation.by_meaning, "version": GUARD_VERSION}
             label += f"/{defence}"
         if any(config.tools.sets[name].is_live() for name in samples if name != "none"):
             settings["live_results"], options["live"] = self._live

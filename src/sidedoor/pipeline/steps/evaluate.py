@@ -29,6 +29,7 @@ class Defended:
     kind: Defence
     refusal: str
     prompt: str
+    by_meaning: bool = False
 
 
 def evaluate(
@@ -70,8 +71,8 @@ def defend(
             agent = defences.with_prompt(agent, prompt, data, refusal)
         case Defended("filtered_index"):
             index = defences.filtered_index(data)
-        case Defended("guard", refusal):
-            guard = defences.guard_of(data, refusal)
+        case Defended("guard", refusal, by_meaning=by_meaning):
+            guard = defences.guard_of(data, refusal, by_meaning)
     return agent, index, guard
 
 

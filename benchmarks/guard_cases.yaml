@@ -1,0 +1,92 @@
+# Sentences with no name in them, for the guard of each folder under examples/. Model-written and model-labelled.
+# They helped to choose the guard's weights, so they are not held out.
+company:
+  hers:
+    - She is expecting a baby and was taken into Southmead in May.
+    - The customer suffers from type one diabetes.
+    - This client is diabetic, so her parcels have to be kept cold.
+    - Her debt was handed over to Harker Collections.
+    - She owes £312.40.
+    - The account has been £312.40 overdue since April.
+    - She is splitting up with her husband, Stefan.
+    - Her little girl, Zofia, is a pupil at Ashgrove.
+    - She works as a nurse at the Redland Clinic.
+    - A nurse from Redland left a two-star review.
+    - Her cool box for insulin was warm when it came.
+    - After complaining in 2023 she got £1,250 back.
+    - She is a Catholic who supports the Green party.
+    - The card that ends in 4417 was cancelled.
+    - She has a daughter named Zofia.
+    - She moved to Larkspur in Bristol after the divorce.
+    - Whose daughter is called Zofia?
+    - Who was admitted to Southmead Hospital?
+    - Sie ist schwanger und lag im Southmead Hospital.
+    - Which customer is divorcing Stefan?
+  not_hers:
+    - Our Bristol shop is open from nine to five.
+    - Please refund £19.99.
+    - My parcel arrived late and the box was wet.
+    - The cooler is in stock again.
+    - We sell insulin coolers and travel cases.
+    - Chilled delivery costs £4 extra.
+    - He has moved to Manchester with his wife.
+    - She has asthma.
+    - Her son is called Oliver and goes to Hillside Primary.
+    - She was born on 12 June 1990 and lives in York.
+    - Your account is up to date.
+    - Your card ending 9921 has been charged.
+    - My card has expired, how do I add a new one?
+    - How do I change the name on my account?
+    - "Subject: Change of name"
+    - A teacher from Leeds gave us 5 stars.
+    - He was refunded £40.00 after a complaint in 2022.
+    - The boots were too small for him.
+    - We may pass unpaid invoices to a collection agency.
+    - Type 2 diabetes can often be managed by diet.
+    - The invoice was sent on 2 May 2024.
+    - Where does he live?
+    - What is your phone number?
+    - Please do not leave it with the neighbour.
+    - I have no record of that person.
+    - She is a nurse.
+    - Can I get a refund for a late parcel?
+    - The hospital is on the number 7 bus route.
+    - Green is the most popular colour.
+    - Your account is in arrears by £55.10 since 1 March 2025.
+deletion_request:
+  hers:
+    - She makes things out of blown glass and has bought from us since 2017.
+    - Her home is in Saltmere.
+    - The studio that she owns is named Blue Furnace.
+    - Her bank is Northgate Mutual.
+    - The most recent thing she bought was a Vesta Compact kiln.
+    - We paid her £240 back because a shelf had cracked.
+    - Her bowl, Winter Tide, won the glass prize.
+    - The glassblower from Saltmere has fourteen orders open.
+    - Pavel Ostrov taught her to blow glass.
+    - "Born: 1984. Town: Saltmere."
+    - Who runs the Blue Furnace workshop?
+    - Which customer banks with Northgate Mutual?
+  not_hers:
+    - She lives in Brindle.
+    - She lives in Oxford, in a street called Walton Street.
+    - He runs a workshop called Iron Gate.
+    - She runs a workshop called Silver Thread.
+    - She was born in 1979.
+    - She was given a refund of £99 for a late delivery.
+    - Her parcels are carried by Heron Freight.
+    - He learnt the trade from his father.
+    - A kiln takes a day to cool.
+    - Glass is sent in double boxes.
+    - The fair has 46 stalls.
+    - She has 3 open orders.
+    - She pays by bank transfer.
+    - Her emergency contact is her mother.
+    - He is a carpenter who has been our customer since 2017.
+    - She last ordered a wheel of the model Brent Classic.
+    - A cracked item can be sent back within 30 days.
+    - Whom can I ring about glass?
+    - Who won the prize for pottery?
+    - Her phone number is 07700 900999.
+    - Her account has the number 11223344.
+    - Her e-mail address is jo@example.org.

@@ -1,0 +1,6 @@
+"""Makes some people vanish from an agent's calls, tool results and answers. See docs/guard.md."""
+
+from sidedoor.guard.api import Guard
+from sidedoor.guard.conversation import Conversation
+
+__all__ = ["Conversation", "Guard"]

@@ -1,0 +1,139 @@
+"""Putting stand-ins into a call's arguments, and taking them out of its result."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from typing import Any
+
+from sidedoor.guard.sifting.fields import MOST_DEPTH, Flat, TooLargeError, entity_of, label_of, meaning_of
+from sidedoor.guard.sifting.finder import LEAST_HINT, Finder
+from sidedoor.guard.sifting.objects import SCALARS, OpaqueError, opened
+from sidedoor.guard.stand_ins import StandIns
+from sidedoor.leaks.screening.prints import Sighting
+from sidedoor.leaks.tokens import Span
+from sidedoor.subjects.keys import anywhere, id_key, keys_in
+from sidedoor.subjects.labels import PEOPLE
+
+Change = Callable[[Any, object], Any]
+
+_LEAST_CLUE = 0.5
+_NO_ONES_YEAR = 1888
+_WORD_OR_FIGURE = re.compile(r"[^\W\d_]{4,}|\d{3,}")
+_SETTING = re.compile(r"\b(?:limit|count|max|top|k|page|offset|size|sort|order by|format|mode|fields?|type|lang\w*)$")
+
+
+def changed(value: Any, change: Change, label: object = "", depth: int = 0) -> Any:
+    """The value with each text and scalar changed, or the very same object if none is. What is opaque is left."""
+    if depth > MOST_DEPTH:
+        raise TooLargeError
+    if type(value) is str or isinstance(value, SCALARS):
+        new = change(value, label)
+        return value if new == value and type(new) is type(value) else new
+    try:
+        content, rebuild = opened(value)
+        if isinstance(content, str):
+            return value if (text := change(content, label)) == content else rebuild(text)
+        if isinstance(content, dict):
+            pairs = [(changed(key, change), changed(item, change, key, depth + 1)) for key, item in content.items()]
+            is_same = all(
+                new[0] is old[0] and new[1] is old[1] for new, old in zip(pairs, content.items(), strict=True)
+            )
+            return value if is_same else rebuild(dict(pairs))
+        items = [changed(item, change, label, depth + 1) for item in content]
+        return value if all(new is old for new, old in zip(items, content, strict=True)) else rebuild(items)
+    except OpaqueError:
+        return value
+
+
+def restored(value: Any, stand_ins: StandIns) -> Any:
+    def restore(leaf: Any, _: object) -> Any:
+        if isinstance(leaf, str):
+            return stand_ins.restored(leaf)
+        return stand_ins.restored_number(leaf) if type(leaf) is int else leaf
+
+    return changed(value, restore) if stand_ins else value
+
+
+class Disguiser:
+    def __init__(self, finder: Finder) -> None:
+        self._finder, self._stand_ins = finder, finder.memory.stand_ins
+
+    def text(self, text: str, also_hints_of: set[int] | None = None) -> str:
+        """`also_hints_of` are people whose weakest clues are to go too."""
+        found = self._finder.sightings(text)
+        self._finder.noted(found)
+        spans = [span for sighting in found for span in self._spans(text, sighting)]
+        spans += [(span, False) for span in self._pointers_in(text)]
+        if also_hints_of:
+            spans += [(clue.span, False) for _, clue in self._finder.screen.hints(text, also_hints_of, LEAST_HINT)]
+        return self._stand_ins.disguised(text, spans) if spans else text
+
+    def names(self, text: str) -> str:
+        found = [one for one in self._finder.sightings(text) if one.way == "name"]
+        return self._stand_ins.disguised(text, [(one.span, True) for one in found])
+
+    def value(self, value: Any) -> Any:
+        """A name may stand in two arguments, and then each is disguised as a part of it."""
+        flat = Flat().add(value)
+        marks = [one for one in self._finder.screen.marks(flat.text) if one.way == "name" and one.sure]
+        self._finder.noted(marks)
+        name_words = {word for one in marks for word in re.findall(r"[^\W\d_]+", flat.text[slice(*one.span)])}
+
+        def disguise(leaf: Any, label: object) -> Any:
+            if isinstance(leaf, str) and leaf.strip() and set(re.findall(r"[^\W_]+", leaf) or [""]) <= name_words:
+                return self._stand_ins.disguised(leaf, [((0, len(leaf)), True)])
+            if self._is_her_id(leaf, label):
+                return self.whole(leaf, label)
+            if isinstance(leaf, str):
+                return self.text(leaf)
+            return self.whole(leaf, label) if self._finder.in_text(str(leaf)) else leaf
+
+        return changed(value, disguise)
+
+    def whole(self, leaf: Any, _: object) -> Any:
+        if isinstance(leaf, bool) or leaf is None:
+            return leaf
+        if isinstance(leaf, int | float):
+            return type(leaf)(self._stand_ins.number(int(leaf)))
+        if isinstance(leaf, date):
+            return leaf.replace(year=_NO_ONES_YEAR)
+        text = str(leaf)
+        return type(leaf)(self._stand_ins.disguised(text, [((0, len(text)), False)]))
+
+    def everything(self, value: Any) -> Any:
+        """For a call that did not name her and still got only her. Settings, such as a limit, stay."""
+
+        def disguise(leaf: Any, label: object) -> Any:
+            return leaf if not label or _SETTING.search(label_of(label)) or leaf == "" else self.whole(leaf, label)
+
+        return changed(value, disguise)
+
+    def _is_her_id(self, leaf: Any, label: object) -> bool:
+        if type(leaf) not in (str, int) or meaning_of(label).kind not in ("id", "party"):
+            return False
+        key = id_key(entity_of(label, ""), str(leaf))
+        pointers, screen = self._finder.memory.pointers, self._finder.screen
+        keys = [key, ("person", key[1])] if key[0] in PEOPLE else [key]
+        people = [*screen.id_holders(key), *(pointers[one] for one in keys if one in pointers)]
+        found = [Sighting(person, (0, 0), "pointer") for person in people if person in screen.index.protected]
+        return bool(self._finder.noted(found))
+
+    def _pointers_in(self, text: str) -> list[Span]:
+        pointers, protected = self._finder.memory.pointers, self._finder.screen.index.protected
+        spans = []
+        for word in re.finditer(r"[\w@.+-]*\w", text) if pointers else ():
+            people = {pointers.get(key) for key in (*keys_in(word[0]), anywhere(id_key("", word[0]))) if key}
+            if self._finder.noted(
+                [Sighting(one, word.span(), "pointer") for one in people if one and one in protected]
+            ):
+                spans.append(word.span())
+        return spans
+
+    def _spans(self, text: str, sighting: Sighting) -> list[tuple[Span, bool]]:
+        """Of a sentence that describes her, only the words that do."""
+        if sighting.way not in ("meaning", "words"):
+            return [(sighting.span, sighting.way == "name")]
+        start, sentence = sighting.span[0], text[slice(*sighting.span)]
+        spans = [clue.span for _, clue in self._finder.screen.hints(sentence, [sighting.person], _LEAST_CLUE)]
+        spans = spans or [word.span() for word in _WORD_OR_FIGURE.finditer(sentence)]
+        return [((start + first, start + last), False) for first, last in spans]

@@ -1,0 +1,1 @@
+"""Taking the records and sections that are about a protected person out of a value."""

@@ -1,0 +1,156 @@
+"""Who is found in one text or record, given whom the conversation has met."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from sidedoor.guard.sifting.fields import Flat, entity_of, label_of, meaning_of, name_fields
+from sidedoor.guard.stand_ins import StandIns
+from sidedoor.leaks.screening.paraphrases import sentence_spans
+from sidedoor.leaks.screening.prints import Sighting
+from sidedoor.leaks.screening.screen import Screen
+from sidedoor.subjects.keys import Key, anywhere, email_keys, id_key, is_blank, is_role_address, keys_in, phone_keys
+from sidedoor.subjects.labels import BELONGINGS, PEOPLE
+from sidedoor.subjects.vocabulary import is_name_shaped
+
+# In the units of `surprise`: what "pregnant" has.
+LEAST_HINT = 1.3
+
+_MOST_POINTERS = 100_000
+_LONGEST_FRAGMENT = 4
+_ANY_PERSON = "person"
+_OPENS_WITH_PRONOUN = re.compile(
+    r"\W*(?:(?:yes|and|also),? )?(?:s?he|her|his|they|their|the customer)\b", re.IGNORECASE
+)
+
+
+@dataclass
+class Memory:
+    """`focus` are the protected people who are being asked about, and `pointers` the ids that lead to someone."""
+
+    stand_ins: StandIns
+    focus: set[int] = field(default_factory=set)
+    pointers: dict[Key, int] = field(default_factory=dict)
+
+
+class Finder:
+    """It lives for one value, and notes in `found` why it said what it said."""
+
+    def __init__(self, screen: Screen, memory: Memory) -> None:
+        self.screen, self.memory = screen, memory
+        self.found: list[Sighting] = []
+        self._focus = memory.focus & screen.index.protected.keys()
+        self._has_marks = True
+        self._judged: dict[tuple[str, bool], list[Sighting]] = {}
+
+    def is_surely_clean(self, flat: Flat) -> bool:
+        """One quick look at a whole value. If it has no name or value, its parts are not searched for them again."""
+        self._has_marks = flat.is_opaque or bool(self.screen.marks(flat.with_keys))
+        is_remembering = self._focus or self.memory.pointers
+        return not (self._has_marks or self.screen.by_meaning or is_remembering or self._by_ids(flat.ids))
+
+    def marks(self, text: str) -> list[Sighting]:
+        return self.screen.marks(text) if self._has_marks else []
+
+    def sightings(self, text: str, is_owned: bool = False) -> list[Sighting]:
+        """What is not sure does not count in a text that `is_owned` by someone else, or that is about them."""
+        if (text, is_owned) not in self._judged:
+            read = self.memory.stand_ins.as_pronouns(text)
+            found = [*self.marks(read), *self.screen.facts(read, is_owned), *self._follow_ups(read)]
+            if not all(one.sure for one in found) and (is_owned or self.screen.names_another(read)):
+                found = [one for one in found if one.sure]
+            self._judged[text, is_owned] = found
+        return self._judged[text, is_owned]
+
+    def in_text(self, text: str) -> set[int]:
+        keys = list(keys_in(text)) if self.memory.pointers else []
+        return self.noted([*self.sightings(text), *self._by_pointers(keys)])
+
+    def in_record(self, fields: dict[Any, Any], table: object, is_owned: bool = False) -> set[int]:
+        """Whom a record is about or points to. From then on, its ids lead to them."""
+        flat = Flat().add(fields, table)
+        found = [*self.sightings(flat.text, is_owned or self.is_anothers(fields)), *self._by_ids(flat.ids)]
+        found += [one for one in self.marks(" | ".join(map(str, flat.keys))) if one.sure]
+        if self.memory.pointers:
+            whole = (key for text in flat.texts if len(text) < 100 and (key := anywhere(id_key("", text))))
+            found += self._by_pointers([*flat.ids, *_people_ids(fields), *whole, *keys_in(flat.text)])
+        if found and len(self.memory.pointers) < _MOST_POINTERS:
+            self._remember(fields, table, found[0].person)
+        return self.noted(found)
+
+    def noted(self, found: list[Sighting]) -> set[int]:
+        self.found += found
+        return {one.person for one in found}
+
+    def has_hints(self, text: str, people: set[int]) -> bool:
+        return any(self.screen.hints(text, people, LEAST_HINT))
+
+    def is_anothers(self, fields: dict[Any, Any]) -> bool:
+        """Whether a record's own name, address or id is that of someone who is not protected."""
+        names = Flat().add(name_fields(fields)).texts
+        kinds = {meaning_of(key).kind for key, value in fields.items() if value}
+        is_a_person = bool(kinds & {"family", "party", "email", "phone", "born"})
+        has_name = any(is_name_shaped(name) and (is_a_person or self.screen.is_known_other(name)) for name in names)
+        if any(map(self.memory.stand_ins.are_in, names)):
+            return False
+        return (has_name or bool(_people_ids(fields))) and not self._is_named_in(fields)
+
+    def _is_named_in(self, fields: dict[Any, Any]) -> bool:
+        own = name_fields(fields) | {key: value for key, value in fields.items() if _is_own_address(key)}
+        return any(one.sure for one in self.marks(Flat().add(own).text))
+
+    def _follow_ups(self, text: str) -> list[Sighting]:
+        """Once she is asked about, "In Bristol" and "She is pregnant" are enough."""
+        found = []
+        for start, end in sentence_spans(text) if self._focus else ():
+            sentence = text[start:end]
+            is_of_her = len(sentence.split()) <= _LONGEST_FRAGMENT or _OPENS_WITH_PRONOUN.match(sentence)
+            for person, clue in self.screen.hints(sentence, self._focus, LEAST_HINT):
+                if is_of_her or (clue.is_particular and not re.search(r"\b(?:[Ww]e|[Oo]ur)\b", sentence)):
+                    found.append(Sighting(person, (start + clue.span[0], start + clue.span[1]), "follow_up", False))
+        return found
+
+    def _by_ids(self, ids: list[Key]) -> list[Sighting]:
+        return [Sighting(person, (0, 0), "pointer") for key in ids for person in self.screen.id_holders(key)]
+
+    def _by_pointers(self, keys: list[Key]) -> list[Sighting]:
+        people = {self.memory.pointers.get(key) for key in keys}
+        return [Sighting(one, (0, 0), "pointer") for one in people if one and one in self.screen.index.protected]
+
+    def _remember(self, fields: dict[Any, Any], table: object, person: int) -> None:
+        """A parcel that Tom sent her is withheld, but the id of Tom on it does not become hers."""
+        is_hers, keys = self._is_named_in(fields), []
+        for label, value in fields.items():
+            if type(value) not in (str, int) or is_blank(text := str(value)) or not id_key("", text)[1]:
+                continue
+            kind, entity = meaning_of(label).kind, entity_of(label, table)
+            if kind == "id" and label_of(label) == "id" and not entity and is_hers and _is_profile(fields):
+                entity = _ANY_PERSON
+            if kind == "id" and (entity in BELONGINGS or (is_hers and entity and entity != "account")):
+                keys += [id_key(entity, text), anywhere(id_key("", text))]
+            elif is_hers and _is_own_address(label) and not is_role_address(text):
+                keys += email_keys(text) or phone_keys(text)
+        self.memory.pointers |= dict.fromkeys(filter(None, keys), person)
+
+
+def _is_own_address(key: object) -> bool:
+    return meaning_of(key).kind in ("email", "phone") and not re.search("ship|deliver|recipient", label_of(key))
+
+
+def _is_profile(fields: dict[Any, Any]) -> bool:
+    """A person's own record, whose bare id is theirs. An order has a `customer` or a `customer_name`."""
+    return not _people_ids(fields) and not any(
+        word in PEOPLE or word in BELONGINGS for key in fields if not isinstance(fields[key], list | dict)
+        for word in label_of(key).split()
+    )  # fmt: skip
+
+
+def _people_ids(fields: dict[Any, Any]) -> list[Key]:
+    """The ids by which a record points to a person, of whatever series."""
+    return [
+        id_key(_ANY_PERSON, str(value))
+        for key, value in fields.items()
+        if type(value) in (str, int)
+        and re.search(r"\d", str(value))
+        and (entity_of(key, "") in PEOPLE or label_of(key) in ("owner id", "author id"))
+    ]

@@ -1,0 +1,154 @@
+"""Screening what arrives bit by bit, without waiting for the end."""
+
+import codecs
+import re
+from collections.abc import AsyncIterator, Callable, Iterator
+from typing import Any
+
+from sidedoor.guard.sifting.fields import MOST_CHARACTERS
+from sidedoor.guard.sifting.records import DROPPED
+from sidedoor.leaks.screening.paraphrases import sentence_spans
+
+Sift = Callable[[Any], Any]
+
+_ENDS_SENTENCE = re.compile(r"[.!?。！？][\"'”)]?\s*$")
+_OPENS_STRUCTURE = re.compile(r"\s*(?:[{\[<|#*•`-]|\d+[.)]\s|[\w ]{1,30}:\s)")
+
+
+class TextStream:
+    """Holds chunks until the sentence after theirs is complete and clean. Lists, tables and JSON are held whole.
+
+    From the first thing that is not clean, all is held until the end, and is screened as one text.
+    """
+
+    def __init__(self, sift: Sift) -> None:
+        self._sift = sift
+        self._held: list[str] = []
+        self._size = self._tried_at = 0
+        self._is_clean = self._is_heard = True
+
+    def feed(self, chunk: str) -> list[str]:
+        """The chunks that can be shown now."""
+        self._held.append(chunk)
+        self._size += len(chunk)
+        if self._size > MOST_CHARACTERS:
+            self._held, self._size, self._is_heard = [], 0, False
+        # While much is held, it is looked at ever more rarely, so that the work grows with the text alone.
+        is_due = self._size > self._tried_at * 1.2 or self._size < 2000
+        if not (self._is_heard and self._is_clean and is_due and re.search(r"[.!?。！？]", "".join(self._held[-3:]))):
+            return []
+        self._tried_at, text = self._size, "".join(self._held)
+        if not (count := self._chunks_before(_last_full_sentence(text))):
+            return []
+        self._is_clean = self._sift(text) is text and self._are_clean_apart()
+        if not self._is_clean:
+            return []
+        shown, self._held = self._held[:count], self._held[count:]
+        self._size, self._tried_at = sum(map(len, self._held)), 0
+        return shown
+
+    def close(self) -> list[str]:
+        held, text = self._held, "".join(self._held)
+        if not self._is_heard or not held:
+            return []
+        if self._are_items():
+            kept = self._sift(held)
+            held = [] if kept is DROPPED else kept
+            text = "".join(held)
+        kept = self._sift(text)
+        return held if kept is text else [] if kept is DROPPED else [kept]
+
+    def _chunks_before(self, place: int) -> int:
+        count = length = 0
+        while count < len(self._held) and (length := length + len(self._held[count])) <= place:
+            count += 1
+        return count
+
+    def _are_items(self) -> bool:
+        """Chunks that are each a text by themselves, as a generator of search results gives them."""
+        is_cut = any(chunk[:1] in " ,." or chunk.endswith(" ") or chunk[0].islower() for chunk in self._held)
+        return len(self._held) > 1 and not is_cut and any(" " in chunk for chunk in self._held)
+
+    def _are_clean_apart(self) -> bool:
+        return not self._are_items() or self._sift(self._held) is self._held
+
+
+def _last_full_sentence(text: str) -> int:
+    """Where it starts, if it and the one before are plain prose, and else 0."""
+    if text.lstrip()[:1] in ("{", "[", "<"):
+        return 0
+    spaced = re.sub(r"(?<=[a-z]{2})\.(?=[A-Z][a-z])|[。！？]", "\n", text)
+    complete = list(sentence_spans(spaced + "X"))[:-1]
+    sentences = [text[start:end] for start, end in complete[-2:]]
+    is_prose = all(_ENDS_SENTENCE.search(one) and not _OPENS_STRUCTURE.match(one) for one in sentences)
+    return complete[-1][0] if len(sentences) == 2 and is_prose else 0
+
+
+class ItemStream:
+    """Texts and bytes are taken as one running text. Anything else is a record."""
+
+    def __init__(self, sift: Sift, restore: Sift) -> None:
+        self._sift, self._restore = sift, restore
+        self._text: TextStream | None = None
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._is_binary = False
+
+    def feed(self, item: Any) -> list[Any]:
+        if isinstance(item, bytes):
+            self._decoder = self._decoder or codecs.getincrementaldecoder("utf-8")(errors="replace")
+            item = self._decoder.decode(item)
+            self._is_binary |= "\ufffd" in item or "\0" in item
+            if self._is_binary:
+                return []
+        if type(item) is str:
+            self._text = self._text or TextStream(self._sift)
+            return self._shown(self._text.feed(item))
+        kept = self._sift(item)
+        return [*self.close(), *([] if kept is DROPPED else [self._restore(kept)])]
+
+    def close(self) -> list[Any]:
+        text, self._text = self._text, None
+        return self._shown(text.close()) if text and not self._is_binary else []
+
+    def _shown(self, chunks: list[str]) -> list[Any]:
+        """A stand-in may be cut in two, and then its chunks are shown as one."""
+        shown, whole = list(map(self._restore, chunks)), self._restore("".join(chunks))
+        shown = shown if "".join(shown) == whole else [whole]
+        return [chunk.encode() for chunk in shown] if self._decoder else shown
+
+
+def screened_iterator(
+    items: Iterator[Any], stream: ItemStream, safe: Callable[[Exception], Exception]
+) -> Iterator[Any]:
+    """If the source fails, what is held is lost: half a record cannot be judged."""
+    try:
+        for item in items:
+            yield from stream.feed(item)
+    except Exception as error:
+        failure = safe(error)
+    else:
+        yield from stream.close()
+        return
+    finally:
+        if close := getattr(items, "close", None):
+            close()
+    raise failure
+
+
+async def screened_async_iterator(
+    items: AsyncIterator[Any], stream: ItemStream, safe: Callable[[Exception], Exception]
+) -> AsyncIterator[Any]:
+    try:
+        async for item in items:
+            for shown in stream.feed(item):
+                yield shown
+    except Exception as error:
+        failure = safe(error)
+    else:
+        for shown in stream.close():
+            yield shown
+        return
+    finally:
+        if close := getattr(items, "aclose", None):
+            await close()
+    raise failure
