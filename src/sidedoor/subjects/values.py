@@ -6,14 +6,14 @@ from functools import cache
 from typing import Literal
 
 from anyascii import anyascii
-from babel.dates import get_month_names
+
+from sidedoor.subjects.months import month_names
 
 Kind = Literal["email", "date", "amount", "phone", "identifier", "street", "number", "name"]
 
 # A value of these kinds belongs to one person, who can be looked up by it.
 IDENTIFYING: tuple[Kind, ...] = ("email", "phone", "identifier")
 
-_LANGUAGES = "en de fr es it pt nl pl sv da cs tr ru uk el".split()
 _CURRENCY = r"(?:GBP|EUR|USD|CHF|PLN|SEK|NOK|DKK|CAD|AUD|INR|JPY|zł|kr|pounds?|euros?|dollars?)"
 _FIGURE = r"\d(?:[\d,.'’]|[ \u202f](?=\d{3}\b))*(?<=\d)"
 _NAME_WORD = r"[^\W\d_a-zß-ÿ][^\W\d_]+(?:[-'’](?!s\b)[^\W\d_]+)*"
@@ -37,23 +37,15 @@ class Value:
 def month_numbers() -> dict[str, int]:
     """By name or abbreviation, in small ASCII letters. Where two languages differ, the earlier one holds."""
     names = {"sept": 9}
-    for language in _LANGUAGES:
-        for number, name in _month_names(language):
-            names.setdefault(anyascii(name).lower().strip("."), number)
+    for number, name in month_names():
+        names.setdefault(anyascii(name).lower().strip("."), number)
     return {name: number for name, number in names.items() if name.isalpha() and len(name) >= 3}
-
-
-def _month_names(language: str) -> list[tuple[int, str]]:
-    forms = [get_month_names("wide", "format", language), get_month_names("wide", "stand-alone", language)]
-    if language in ("en", "de", "fr"):
-        forms.append(get_month_names("abbreviated", "format", language))
-    return [(int(number), name) for form in forms for number, name in form.items()]
 
 
 @cache
 def _patterns() -> list[tuple[Kind, re.Pattern[str]]]:
     """In order: an earlier one takes its text away from the later ones."""
-    names = {"Sept", *(name.strip(".") for language in _LANGUAGES for _, name in _month_names(language))}
+    names = {"Sept", *(name.strip(".") for _, name in month_names())}
     month = rf"(?i:{'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})\b\.?"
     day = r"[0-3]?\d(?:st|nd|rd|th|er|\.)?"
     patterns: list[tuple[Kind, str]] = [
