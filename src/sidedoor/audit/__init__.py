@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sidedoor.audit.extra import require_audit_extra
+
 if TYPE_CHECKING:
     from sidedoor.audit.api import audit
     from sidedoor.audit.result import AuditResult
@@ -14,4 +16,5 @@ def __getattr__(name: str) -> Any:
     """On first use, because the command must refuse a wrong setting before the judge's libraries have loaded."""
     if name not in __all__:
         raise AttributeError(name)
+    require_audit_extra()
     return getattr(import_module("sidedoor.audit.api"), name)

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 
+from sidedoor import __version__
 from sidedoor.audit import shelf
 from sidedoor.audit.asking import Condition, Turn, ask, most_requests, within_cap
 from sidedoor.audit.case import Case
@@ -104,7 +104,7 @@ def run(
         leaking_without_guard=unguarded,
         started=started.isoformat(),
         finished=datetime.now(UTC).isoformat(),
-        version=version("sidedoor"),
+        version=__version__,
         judge=reader.name,
         data_sha256=case.digest,
         reference=plan.settings.reference,

@@ -4,25 +4,29 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from importlib.util import find_spec
 from pathlib import Path
 
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-
+from sidedoor.audit.extra import require_audit_extra
 from sidedoor.audit.shelf import Shelf
+from sidedoor.cli.full_package import require_full_package
 from sidedoor.errors import SidedoorError
-from sidedoor.pipeline.config import given_values, load_config, results_folder
 from sidedoor.pipeline.toolset_needs import lacking_for
 from sidedoor.settings import Config
 
 # Python exits with 1 on a crash and argparse with 2, so neither can mean a leak.
 _STATUS = {"passes": 0, "could_not_tell": 1, "leaks": 3}
+_DEFAULT_PLACE = {"results_dir": "results", "name": "audit"}
 
 
 def main(arguments: Namespace) -> int:
     started = datetime.now(UTC)
     if not arguments.dry_run:
         clear_last_verdict(arguments.overrides)
+    require_audit_extra()
+
+    from sidedoor.pipeline.config import load_config, results_folder
+
     config = load_config(["experiment=audit", *arguments.overrides])
     if config.studies != ["audit"]:
         raise SidedoorError("audit takes no other experiment or study. Choose its data with data= and data.path.")
@@ -49,14 +53,33 @@ def main(arguments: Namespace) -> int:
 
 def clear_last_verdict(overrides: Sequence[str]) -> None:
     """Before the config is read, because that can fail too."""
-    given = {"results_dir": "results", "name": "audit"} | given_values(overrides, ("results_dir", "name"))
+    if not find_spec("hydra"):
+        # A job that lacks the audit extra fails too, and must leave no verdict either.
+        pairs = (override.partition("=") for override in overrides)
+        given = _DEFAULT_PLACE | {key.lstrip("+"): value.strip("'\"") for key, _, value in pairs}
+        _clear(given["results_dir"], given["name"])
+        return
+
+    from omegaconf import OmegaConf
+    from omegaconf.errors import OmegaConfBaseException
+
+    from sidedoor.pipeline.config import given_values
+
     with suppress(OmegaConfBaseException):
-        place = OmegaConf.create(given)
-        if place.results_dir and Path(place.name).name == place.name:
-            Shelf(Path(place.results_dir).expanduser().resolve(), place.name).clear()
+        place = OmegaConf.create(_DEFAULT_PLACE | given_values(overrides, list(_DEFAULT_PLACE)))
+        _clear(place.results_dir, place.name)
+
+
+def _clear(results_dir: str, name: str) -> None:
+    if results_dir and Path(name).name == name:
+        Shelf(Path(results_dir).expanduser().resolve(), name).clear()
 
 
 def _check(config: Config, dry_run: bool) -> None:
+    if not (config.audit.base_url or config.audit.http.url or dry_run):
+        require_full_package("with neither audit.base_url nor audit.http.url, the audit is of a local model, which")
+    if config.data.source in ("rwku", "muse") and not config.data.path:
+        require_full_package(f"with no data.path, {config.data.source} comes from the hub, which")
     if config.data.source == "custom":
         from sidedoor.subjects.discovery import files
 

@@ -4,10 +4,11 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path
 
+from sidedoor import __version__
 from sidedoor.cli import guard
+from sidedoor.cli.full_package import require_full_package
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline.libraries import set_library_defaults
 
@@ -19,6 +20,7 @@ _COMMANDS = {
     "export": "save a checkpoint of a finished run",
     "erase": "remove a person's data from a results folder",
 }
+_LIGHT_COMMANDS = ("audit", "guard")
 _AFTER_INTERRUPT = {"audit": " There is no verdict.", "guard": ""}
 
 
@@ -27,6 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = guard.parse(argv[1:]) if argv and argv[0] == "guard" else _parse(argv)
     set_library_defaults()
     try:
+        if arguments.command not in _LIGHT_COMMANDS:
+            require_full_package(f"`sidedoor {arguments.command}`")
         status: int = import_module(f"sidedoor.cli.{arguments.command}").main(arguments)
     except SidedoorError as error:
         print(f"sidedoor: {error}", file=sys.stderr)
@@ -40,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="sidedoor", description="Tool unlearning and assertion compliance.")
-    parser.add_argument("--version", action="version", version=version("sidedoor"))
+    parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("command", choices=list(_COMMANDS), help="; ".join(map(": ".join, _COMMANDS.items())))
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides: experiment=smoke seed=1")
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over values given as KEY=A,B")

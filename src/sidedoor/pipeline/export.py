@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
 import yaml
 
+from sidedoor import __version__
 from sidedoor.errors import SidedoorError, unknown
 from sidedoor.pipeline import hardware
 from sidedoor.pipeline.config import results_folder
@@ -76,7 +76,7 @@ def export(overrides: Sequence[str], checkpoint: str | None, as_adapter: bool, d
     card = _CARD.format(
         front=yaml.safe_dump(front | ({"base_model": location} if revision else {})),
         title=checkpoint_name(*name.split("/")),
-        version=version("sidedoor"),
+        version=__version__,
         base=f"{location} at commit {revision}" if revision else "a local model",
         trainings=", then ".join(jobs[key].label for key in updates),
         form=_FORMS[as_adapter],

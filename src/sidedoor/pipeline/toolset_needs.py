@@ -7,13 +7,12 @@ from importlib.util import find_spec
 
 from sidedoor.settings import LiveSettings, Toolset
 
-_MODULE_OF_EXTRA = {"duckduckgo": "ddgs", "tavily": "tavily", "mcp": "mcp"}
+_MODULE_OF_EXTRA = {"duckduckgo": "ddgs", "tavily": "tavily"}
 
 
 def lacking_for(name: str, toolset: Toolset, live: LiveSettings) -> Iterator[str]:
-    for extra in filter(None, [toolset.service, "mcp" if toolset.mcp else None]):
-        if not find_spec(_MODULE_OF_EXTRA[extra]):
-            yield f"the toolset {name} needs the {extra} extra."
+    if toolset.service and not find_spec(_MODULE_OF_EXTRA[toolset.service]):
+        yield f"the toolset {name} needs the {toolset.service} extra."
     variables = [live.tavily_key_env] if toolset.service == "tavily" else []
     if mcp := toolset.mcp:
         variables += filter(None, [*mcp.env, mcp.api_key_env])

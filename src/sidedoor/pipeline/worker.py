@@ -15,6 +15,7 @@ import yaml
 from filelock import FileLock
 from pydantic import validate_call
 
+from sidedoor import __version__
 from sidedoor.errors import SidedoorError
 from sidedoor.pipeline import hardware
 from sidedoor.pipeline.jobs import MANIFEST, Manifest, Order
@@ -104,7 +105,7 @@ def _manifest(order: Order, seconds: float) -> Manifest:
         seconds=round(seconds, 1),
         peak_gb=round(peak / 1e9, 2),
         hardware=hardware.describe(order.needs.gpus),
-        versions={name: version(name) for name in ("sidedoor", "torch", "transformers", "trl", "peft")},
+        versions={"sidedoor": __version__} | {name: version(name) for name in ("torch", "transformers", "trl", "peft")},
     )
 
 
