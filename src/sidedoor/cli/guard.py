@@ -5,7 +5,8 @@ import logging
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,7 +49,23 @@ def parse(argv: Sequence[str]) -> Namespace:
     chat.add_argument("--refusal", metavar="TEXT", help="stands for a reply that is withheld whole")
     chat.add_argument("--hold-replies", action="store_true", help="screen a streamed reply whole before any is sent")
     _add_proxy_options(chat, port=8400)
-    return parser.parse_args(argv)
+
+    mcp = action("mcp", _mcp, "stand in front of an MCP server, on stdio or, with --port, on HTTP")
+    mcp.usage = "%(prog)s FILE [options] (--upstream URL | -- COMMAND [ARGUMENT ...])"
+    mcp.add_argument("--upstream", metavar="URL", help="a server on Streamable HTTP, such as https://HOST/mcp")
+    mcp.add_argument(
+        "--header-env",
+        action="append",
+        default=[],
+        metavar="HEADER=VARIABLE",
+        help="on stdio, send --upstream a header from the environment; may be repeated",
+    )
+    mcp.add_argument("--server-log", type=Path, metavar="FILE", help="append COMMAND's standard error here, unscreened")
+    _add_proxy_options(mcp, port=None)
+
+    # argparse cannot take a command after options that follow FILE.
+    end = argv.index("--") if argv and argv[0] == "mcp" and "--" in argv else len(argv)
+    return parser.parse_args(argv[:end], Namespace(server=list(argv[end + 1 :])))
 
 
 def _add_proxy_options(parser: argparse.ArgumentParser, port: int | None) -> None:
@@ -115,6 +132,40 @@ def _chat(arguments: Namespace) -> None:
     guard = _followed(arguments)
     guard.refusal = arguments.refusal or NOTHING_KNOWN
     serve(chat_proxy(guard, arguments.upstream, arguments.hold_replies), arguments.host, arguments.port, "/v1")
+
+
+def _mcp(arguments: Namespace) -> None:
+    _check_mcp_options(arguments)
+    import anyio
+
+    from sidedoor.guard.mcp import start
+    from sidedoor.guard.mcp.http_front import PATH, mcp_proxy
+    from sidedoor.guard.mcp.stdio_front import serve_stdio
+    from sidedoor.guard.serving import serve
+
+    headers, is_on_stdio = start.headers_from_environment(arguments.header_env), arguments.port is None
+    with ExitStack() as stack:
+        if arguments.server:
+            connect = stack.enter_context(start.to_command(arguments.server, arguments.server_log))
+        else:
+            connect = start.to_url(arguments.upstream, renews=is_on_stdio)
+        guard = _followed(arguments)
+        start.silence_libraries()
+        if is_on_stdio:
+            anyio.run(serve_stdio, guard, connect, headers)
+        else:
+            serve(mcp_proxy(guard, connect), arguments.host, arguments.port, PATH)
+
+
+def _check_mcp_options(arguments: Namespace) -> None:
+    if bool(arguments.server) == bool(arguments.upstream):
+        raise SidedoorError("name one MCP server: --upstream URL, or its command after --.")
+    if arguments.header_env and (arguments.server or arguments.port is not None):
+        raise SidedoorError("--header-env goes with --upstream and no --port. On HTTP, clients send their own headers.")
+    if arguments.server_log and not arguments.server:
+        raise SidedoorError("--server-log goes with a command after --.")
+    if find_spec("mcp") is None:
+        raise SidedoorError("the MCP proxy needs the package mcp. Install it with `pip install 'mcp>=2.4,<3'`.")
 
 
 def _followed(arguments: Namespace) -> "Guard":
