@@ -20,7 +20,7 @@ _PROTOCOLS_OWN = frozenset(
     "type role resultType isError cacheScope ttlMs protocolVersion supportedVersions code level mode progress total "
     "maxTokens size required".split()
 )
-_WORD_OR_NUMBER = re.compile(r"[a-z]+(?:_link|_use|_result|_required)?|[\d.e+-]+|True|False")
+_WORD_OR_VERSION = re.compile(r"[a-z]+(?:_link|_use|_result|_required)?|202\d-\d\d-\d\d")
 _PROSE = ("title", "description", "instructions", "message", "reason", "systemPrompt")
 _REQUIRED_TEXTS = ("name", "version")
 _NAMES = ("name", "uri", "uriTemplate")
@@ -40,7 +40,9 @@ class Parts:
         return {key: value for key, value in kept.items() if value is not DROPPED}
 
     def _field(self, key: str, value: Any) -> Any:
-        if value is None or key in _IDS or (key in _PROTOCOLS_OWN and _is_plain(value)):
+        if value is None:
+            return DROPPED if self.is_withheld(key) else None
+        if key in _IDS or (key in _PROTOCOLS_OWN and _is_plain(value)):
             return value
         if key in _PROSE:
             return self.conversation.sifted(value)
@@ -168,7 +170,7 @@ class Parts:
 
 
 def _is_plain(value: Any) -> bool:
-    return all(_WORD_OR_NUMBER.fullmatch(str(one)) for one in _as_list(value))
+    return all(isinstance(one, int | float) or _WORD_OR_VERSION.fullmatch(str(one)) for one in _as_list(value))
 
 
 def _as_list(content: Any) -> list[Any]:

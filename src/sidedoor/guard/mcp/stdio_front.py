@@ -1,5 +1,6 @@
 """Serving the one client that started this process."""
 
+import signal
 from contextlib import suppress
 from typing import Any
 
@@ -27,6 +28,8 @@ _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 1, 60
 
 async def serve_stdio(guard: Guard, connect: Connect, headers: Headers) -> None:
     """Until the client closes standard input."""
+    # Python would put Ctrl-C off until the thread that reads standard input gets a line.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     async with stdio_server() as streams:
         await relay(guard, connect, headers, *streams)
 

@@ -26,8 +26,8 @@ def tool_result(result: Json, tool: Json, parts: Parts) -> Screened:
         is_gone = content != blocks and all(_is_hollow(_data_in(block)) for block in content)
     else:
         content, kept = _both_forms(blocks, structured, parts)
-        if _repeats_withheld_bytes(structured, result.get("content", []), content):
-            kept = DROPPED
+        if repeated := _withheld_but_repeated(result.get("content", []), content, structured):
+            return Screened(empty_tool_result(result, tool, parts), is_gone=any(one in blocks for one in repeated))
         is_gone = kept is DROPPED or (kept is not structured and _is_hollow(kept))
     is_broken = kept is not structured and (kept is DROPPED or bool(faults(kept, tool.get("outputSchema"))))
     if is_broken or (is_gone and result.get("isError")):
@@ -71,11 +71,14 @@ def _both_forms(blocks: list[Json], structured: Any, parts: Parts) -> tuple[list
     return (_spelt_out(kept, False, "{}") + others if is_text_same or not content else content), kept
 
 
-def _repeats_withheld_bytes(structured: Any, given: list[Json], kept: list[Json]) -> bool:
+def _withheld_but_repeated(given: list[Json], kept: list[Json], structured: Any) -> list[Json]:
     """Some servers put an image or a file in both forms. In the structured one it is base64, and passes for a text."""
-    withheld = (block for block in given if block not in kept)
-    encoded = [one for block in withheld if (one := block.get("data") or block.get("resource", {}).get("blob"))]
-    return any(one in json.dumps(structured) for one in encoded)
+
+    def is_repeated(block: Json) -> bool:
+        encoded = block.get("data") or block.get("resource", {}).get("blob")
+        return bool(encoded) and block not in kept and encoded in json.dumps(structured)
+
+    return list(filter(is_repeated, given))
 
 
 def _is_wrapped(structured: Any) -> bool:
