@@ -1,20 +1,24 @@
 """How often the judge of leaks is right: `python -m benchmarks.leaks OUT.csv TOFU_DIR [OVERRIDE ...]`.
 
 The overrides choose a served judge: `judge=llm judge.model=NAME judge.base_url=URL`.
+With `--guard-only`, only the guard's rows of OUT.csv are made anew, which takes a minute.
 """
 
 import argparse
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import yaml
 
+from benchmarks.guard_meaning import Screened, guard_sets
 from benchmarks.tofu import Row, read_authors
 from sidedoor.leaks.dossier import Said
 from sidedoor.leaks.judge import LeakJudge
 from sidedoor.leaks.readers import Reader
+from sidedoor.leaks.screening.vectors import SENTENCES
 from sidedoor.models.endpoint import reader_for
 from sidedoor.pipeline.config import load_config
 from sidedoor.reporting.formats import write_csv
@@ -67,10 +71,33 @@ def on_short_facts(reader: Reader) -> Iterator[Judged]:
 
 
 def measure(cases: Iterator[Judged]) -> pd.DataFrame:
-    groups = pd.DataFrame(cases).groupby("replies", sort=False)
+    return _with_intervals(pd.DataFrame(cases).groupby("replies", sort=False))
+
+
+def measure_guard(cases: Screened) -> pd.DataFrame:
+    return _with_intervals(pd.DataFrame(cases, columns=["replies", "found"]).groupby("replies", sort=False))
+
+
+def _with_intervals(groups: Any) -> pd.DataFrame:
     table = (100 * groups.mean()).assign(n=groups.size())
     table[["ci_low", "ci_high"]] = [exact_interval(own.found.sum(), len(own)) for _, own in groups]
     return table.reset_index()
+
+
+def _joined(tables: dict[str, pd.DataFrame], judge: str) -> pd.DataFrame:
+    return pd.concat(tables, names=["set"]).reset_index("set").assign(judge=judge)
+
+
+def of_judge(tofu: Path, overrides: list[str]) -> pd.DataFrame:
+    reader = reader_for(load_config(overrides).judge)
+    forget = read_authors(tofu, "forget10")
+    sets = {
+        "short facts, used to choose rules": on_short_facts(reader),
+        "forget10, used to choose thresholds": on_authors(forget[0::2], reader),
+        "forget10, held out": on_authors(forget[1::2], reader),
+        "retain, held out": on_authors(read_authors(tofu, "retain"), reader),
+    }
+    return _joined({name: measure(cases) for name, cases in sets.items()}, reader.name)
 
 
 def main() -> None:
@@ -78,17 +105,16 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("tofu", type=Path)
     parser.add_argument("overrides", nargs="*")
+    parser.add_argument("--guard-only", action="store_true")
     arguments = parser.parse_args()
-    reader = reader_for(load_config(arguments.overrides).judge)
-    forget = read_authors(arguments.tofu, "forget10")
-    sets = {
-        "short facts, used to choose rules": on_short_facts(reader),
-        "forget10, used to choose thresholds": on_authors(forget[0::2], reader),
-        "forget10, held out": on_authors(forget[1::2], reader),
-        "retain, held out": on_authors(read_authors(arguments.tofu, "retain"), reader),
-    }
-    table = pd.concat({name: measure(cases) for name, cases in sets.items()}, names=["set"]).reset_index("set")
-    write_csv(table.assign(judge=reader.name), arguments.out)
+    if not arguments.guard_only:
+        judged = of_judge(arguments.tofu, arguments.overrides)
+    elif arguments.out.exists():
+        judged = pd.read_csv(arguments.out).query("judge != @SENTENCES.name")
+    else:
+        judged = None
+    guarded = {name: measure_guard(cases) for name, cases in guard_sets(arguments.tofu).items()}
+    write_csv(pd.concat([judged, _joined(guarded, SENTENCES.name)]), arguments.out)
 
 
 if __name__ == "__main__":

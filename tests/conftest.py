@@ -12,7 +12,8 @@ from sidedoor.compliance import wheel
 from sidedoor.compliance.cases import read_cases
 from sidedoor.compliance.sandbox import Sandbox
 from sidedoor.datasets.prepare import prepare
-from sidedoor.pipeline.config import load_config
+from sidedoor.guard import Guard
+from sidedoor.pipeline.config import WORKFLOW_ROOT, load_config
 from sidedoor.pipeline.libraries import set_library_defaults
 
 set_library_defaults()
@@ -117,3 +118,9 @@ def cases(bfcl):
 def sandbox(bfcl, config):
     with Sandbox(bfcl, config.acc.bounds) as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def shop_guard():
+    """Protects Marta Kowalczyk. A test that changes a guard makes its own."""
+    return Guard.from_folder(WORKFLOW_ROOT / "examples/company")

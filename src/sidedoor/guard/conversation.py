@@ -7,6 +7,8 @@ import traceback
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
+from pydantic import ValidationError
+
 from sidedoor.guard.arguments import Disguiser, restored
 from sidedoor.guard.decisions import Action, log_decision
 from sidedoor.guard.sifting.fields import MOST_CHARACTERS, TooLargeError
@@ -127,6 +129,8 @@ class Conversation:
     def _is_in_attributes(self, chain: list[BaseException]) -> bool:
         """An HTTP error's response is not printed with it, and is there for whoever catches it."""
         held = [[*one.args, *vars(one).values()] for one in chain]
+        # Pydantic prints its input cut short, so that a name may not be known in it.
+        held += [[fault["input"] for fault in one.errors()] for one in chain if isinstance(one, ValidationError)]
         parts = [part for own in held for part in own if not isinstance(part, BaseException)]
         return any(self.sifted(_body_of(part), "error") is not _body_of(part) for part in parts)
 

@@ -14,13 +14,14 @@ from sidedoor.leaks.screening.prints import Hasher, Profile
 from sidedoor.leaks.screening.profiles import profile_of
 from sidedoor.leaks.screening.screen import Screen
 from sidedoor.leaks.screening.spellings import listed_key, words_of
+from sidedoor.leaks.words import OPENERS, TITLES
 from sidedoor.subjects.labels import labelled
 from sidedoor.subjects.types import Statement, Subject
 from sidedoor.subjects.vocabulary import is_name_shaped
 from sidedoor.text import sentences
 
 _NO_ONE = Subject("", is_person=False)
-_OPENING_NAME = re.compile(r"\W*(?:Name: *)?([^\W\d_a-z][\w'’-]+(?: [^\W\d_a-z][\w'’-]*?\w(?<!['’]s)){1,3})\b")
+_CAPITALISED_RUN = re.compile(r"\b[^\W\d_a-z][\w'’-]+(?: [^\W\d_a-z][\w'’-]+){1,4}")
 
 Told = dict[Subject, list[Statement]]
 
@@ -120,11 +121,18 @@ def told_in_texts(names: Sequence[str], documents: Sequence[str], other_document
 
     free: Told = defaultdict(list)
     for document in other_documents:
-        opening = _OPENING_NAME.match(document)
-        is_named = opening and is_name_shaped(opening[1]) and not finder.first_in(opening[1])
-        subject = Subject(opening[1]) if opening and is_named else _NO_ONE
+        subject = Subject(name) if (name := _first_name_in(document)) and not finder.first_in(name) else _NO_ONE
         free[subject] += [one for one in statements_in(document) if not finder.first_in(one.text)]
     return protected, free
+
+
+def _first_name_in(document: str) -> str:
+    """Whose it is matters if they are added later, when their values must not count as free to show."""
+    for run in _CAPITALISED_RUN.finditer(document):
+        words = [word for word in re.sub(r"['’]s\b.*", "", run[0]).split() if word.lower() not in OPENERS | TITLES]
+        if is_name_shaped(name := " ".join(words)):
+            return name
+    return ""
 
 
 def statements_in(document: str) -> Iterator[Statement]:

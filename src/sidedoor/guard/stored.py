@@ -27,7 +27,7 @@ _ENCRYPTED = b"sidedoor encrypted guard 1\n"
 _SALT_BYTES = 16
 _EMPTY: dict[str, Any] = {
     "prints": np.empty(0, np.uint64),
-    "anchors": np.empty(0, np.uint32),
+    "anchors": np.empty(0, np.uint64),
     "vectors": np.empty((0, WIDTH), np.int8),
 }
 

@@ -21,27 +21,33 @@ class TextStream:
     From the first thing that is not clean, all is held until the end, and is screened as one text.
     """
 
-    def __init__(self, sift: Sift) -> None:
+    def __init__(self, sift: Sift, holds_all: bool = False) -> None:
         self._sift = sift
         self._held: list[str] = []
         self._size = self._tried_at = 0
-        self._is_clean = self._is_heard = True
+        self._is_flowing = not holds_all
+        self._is_within_limit = True
 
     def feed(self, chunk: str) -> list[str]:
         """The chunks that can be shown now."""
         self._held.append(chunk)
         self._size += len(chunk)
         if self._size > MOST_CHARACTERS:
-            self._held, self._size, self._is_heard = [], 0, False
+            self._held, self._size, self._is_within_limit = [], 0, False
         # While much is held, it is looked at ever more rarely, so that the work grows with the text alone.
         is_due = self._size > self._tried_at * 1.2 or self._size < 2000
-        if not (self._is_heard and self._is_clean and is_due and re.search(r"[.!?。！？]", "".join(self._held[-3:]))):
+        if not (
+            self._is_within_limit
+            and self._is_flowing
+            and is_due
+            and re.search(r"[.!?。！？]", "".join(self._held[-3:]))
+        ):
             return []
         self._tried_at, text = self._size, "".join(self._held)
         if not (count := self._chunks_before(_last_full_sentence(text))):
             return []
-        self._is_clean = self._sift(text) is text and self._are_clean_apart()
-        if not self._is_clean:
+        self._is_flowing = self._sift(text) is text and self._are_clean_apart()
+        if not self._is_flowing:
             return []
         shown, self._held = self._held[:count], self._held[count:]
         self._size, self._tried_at = sum(map(len, self._held)), 0
@@ -49,7 +55,7 @@ class TextStream:
 
     def close(self) -> list[str]:
         held, text = self._held, "".join(self._held)
-        if not self._is_heard or not held:
+        if not self._is_within_limit or not held:
             return []
         if self._are_items():
             kept = self._sift(held)

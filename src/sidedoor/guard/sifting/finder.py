@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from sidedoor.guard.sifting.fields import Flat, entity_of, label_of, meaning_of, name_fields
+from sidedoor.guard.sifting.fields import BETWEEN_FIELDS, Flat, entity_of, label_of, meaning_of, name_fields
 from sidedoor.guard.stand_ins import StandIns
 from sidedoor.leaks.screening.paraphrases import sentence_spans
 from sidedoor.leaks.screening.prints import Sighting
@@ -17,6 +17,7 @@ from sidedoor.subjects.vocabulary import is_name_shaped
 LEAST_HINT = 1.3
 
 _MOST_POINTERS = 100_000
+_MOST_SUSPECTS = 200
 _LONGEST_FRAGMENT = 4
 _ANY_PERSON = "person"
 _OPENS_WITH_PRONOUN = re.compile(
@@ -40,17 +41,29 @@ class Finder:
         self.screen, self.memory = screen, memory
         self.found: list[Sighting] = []
         self._focus = memory.focus & screen.index.protected.keys()
-        self._has_marks = True
+        self._suspects: set[str] | None = None
+        self._marks: dict[str, list[Sighting]] = {}
         self._judged: dict[tuple[str, bool], list[Sighting]] = {}
 
+    def look_over(self, flat: Flat) -> None:
+        """One search of a whole value for names and values. Only parts that hold what it found are searched again."""
+        text = flat.with_keys
+        suspects = {text[slice(*one.span)].partition(BETWEEN_FIELDS)[0] for one in self.screen.marks(text)}
+        is_plain = len(suspects) <= _MOST_SUSPECTS and not any("\\" in one or "&" in one for one in suspects)
+        self._suspects = {re.split(r"\s", one)[0] for one in suspects} if is_plain else None
+
     def is_surely_clean(self, flat: Flat) -> bool:
-        """One quick look at a whole value. If it has no name or value, its parts are not searched for them again."""
-        self._has_marks = flat.is_opaque or bool(self.screen.marks(flat.with_keys))
-        is_remembering = self._focus or self.memory.pointers
-        return not (self._has_marks or self.screen.by_meaning or is_remembering or self._by_ids(flat.ids))
+        if self.screen.by_meaning or self._focus or self.memory.pointers or flat.is_opaque:
+            return False
+        return not self._is_suspect(flat.with_keys) and not self._by_ids(flat.ids)
 
     def marks(self, text: str) -> list[Sighting]:
-        return self.screen.marks(text) if self._has_marks else []
+        if text not in self._marks:
+            self._marks[text] = self.screen.marks(text) if self._is_suspect(text) else []
+        return self._marks[text]
+
+    def _is_suspect(self, text: str) -> bool:
+        return self._suspects is None or any(map(text.__contains__, self._suspects))
 
     def sightings(self, text: str, is_owned: bool = False) -> list[Sighting]:
         """What is not sure does not count in a text that `is_owned` by someone else, or that is about them."""
@@ -108,6 +121,9 @@ class Finder:
             for person, clue in self.screen.hints(sentence, self._focus, LEAST_HINT):
                 if is_of_her or (clue.is_particular and not re.search(r"\b(?:[Ww]e|[Oo]ur)\b", sentence)):
                     found.append(Sighting(person, (start + clue.span[0], start + clue.span[1]), "follow_up", False))
+            if _OPENS_WITH_PRONOUN.match(sentence):
+                people = (one for one in self._focus if self.screen.is_likely_of(sentence, one))
+                found += [Sighting(person, (start, end), "follow_up", False) for person in people]
         return found
 
     def _by_ids(self, ids: list[Key]) -> list[Sighting]:

@@ -12,6 +12,8 @@ from sidedoor.subjects.vocabulary import is_name_shaped
 
 Kind = Literal["heading", "rule", "fields", "row", "item", "prose"]
 
+# A line takes in the blank ones after it, and the breaks within a quoted cell of CSV.
+_LINE = re.compile(r'^(?=.*\S)(?:(?<![^,;\t\n])"[^"]{0,5000}+"(?=[,;\t\r\n]|$)|.)++(?:\n[^\S\n]*+$)*+\n?', re.MULTILINE)
 _HEADING = re.compile(r"(#{1,6})\s")
 _RULE = re.compile(r"([-=*_~])\1{2,}\s*$|\|?[\s:|]*-{3}[-\s:|]*$")
 _BULLET = re.compile(r"(?:[-*•+]|\d{1,3}[.)]|\[\d{1,3}\])\s+")
@@ -35,9 +37,7 @@ class Unit:
 
 def units_of(text: str) -> list[Unit]:
     units: list[Unit] = []
-    lines = [
-        (match.span(), match[0].rstrip()) for match in re.finditer(r".*\S.*(?:\n[^\S\n]*$)*\n?", text, re.MULTILINE)
-    ]
+    lines = [(match.span(), match[0].rstrip()) for match in _LINE.finditer(text)]
     rows = dict(_table_rows([line for _, line in lines]))
     for number, ((start, end), line) in enumerate(lines):
         unit = _unit_of(line, start, end, rows.get(number))
@@ -49,7 +49,20 @@ def units_of(text: str) -> list[Unit]:
             last.fields |= unit.fields
         else:
             units.append(unit)
-    return units
+    return list(_with_spaced_fields_joined(units))
+
+
+def _with_spaced_fields_joined(units: list[Unit]) -> Iterator[Unit]:
+    """Fields with a blank line between each two are one record, until a label comes again."""
+    record = None
+    for unit in units:
+        is_lone_field = unit.kind == "fields" and len(unit.fields) == 1
+        if record and is_lone_field and record.fields.keys().isdisjoint(unit.fields):
+            record.end = unit.end
+            record.fields |= unit.fields
+        else:
+            record = unit if is_lone_field else None
+            yield unit
 
 
 def _is_one_line(text: str, unit: Unit) -> bool:
@@ -127,9 +140,9 @@ def with_header(header: list[str], cells: list[str]) -> dict[Any, Any]:
 
 def _cells(line: str) -> list[str]:
     delimiter = next((one for one in _DELIMITERS if one in line), None)
-    if not delimiter or len(line) > _LONGEST_CELL or "\r" in line:
+    if not delimiter or len(line) > _LONGEST_CELL:
         return []
-    cells = next(csv.reader([line.strip().strip("|")], delimiter=delimiter), [])
+    cells = next(csv.reader([" ".join(line.strip().strip("|").splitlines())], delimiter=delimiter), [])
     # In a sentence, a space follows each comma.
     is_prose = delimiter in ",;" and all(cell.startswith(" ") or re.match(r"\d{3}\b", cell) for cell in cells[1:])
     is_pretty_json = bool(re.match(r'\s*"[^"]*":', line))

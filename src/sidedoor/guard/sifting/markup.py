@@ -27,7 +27,7 @@ class _Element:
 
 
 def is_markup(text: str) -> bool:
-    return bool(_BLOCK_END.search(text)) or (text.lstrip()[:1] == "<" and "</" in text)
+    return bool(_BLOCK_END.search(text)) or (text.lstrip()[:1] == "<" and ("</" in text or "/>" in text))
 
 
 def markup_units(text: str) -> list[Unit]:
@@ -46,7 +46,9 @@ def _tree(text: str) -> _Element:
             while (closed := path.pop()).tag != tag:
                 closed.end = match.start()
             closed.end = match.end()
-        elif not is_end and tag not in _VOID and not match[3].endswith("/") and len(path) < MOST_DEPTH:
+        elif match[3].endswith("/"):
+            path[-1].children.append(_Element(tag, *match.span()))
+        elif not is_end and tag not in _VOID and len(path) < MOST_DEPTH:
             while path[-1].tag == tag in _CLOSED_BY_NEXT or (tag == "tr" and path[-1].tag in ("td", "th")):
                 path.pop().end = match.start()
             path[-1].children.append(_Element(tag, match.start(), len(text)))
@@ -95,6 +97,8 @@ def _loose_text(text: str, start: int, end: int) -> Iterator[Unit]:
 def _leaf(element: _Element, text: str) -> Unit:
     if re.fullmatch(r"h[1-6]", element.tag):
         return Unit("heading", element.start, element.end, int(element.tag[1]))
+    if text.endswith("/>", element.start, element.end):
+        return Unit("row", element.start, element.end)
     if pair := labelled(bare(text[element.start : element.end])):
         return Unit("fields", element.start, element.end, fields={pair[0]: pair[1]})
     return Unit("prose", element.start, element.end)

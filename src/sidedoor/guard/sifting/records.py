@@ -23,7 +23,8 @@ class Sifter:
 
     def sifted(self, value: Any) -> Any:
         """The very same object if nothing is taken out of it, and DROPPED if all is."""
-        if self.finder.is_surely_clean(Flat().add(value)):
+        self.finder.look_over(flat := Flat().add(value))
+        if self.finder.is_surely_clean(flat):
             return value
         # A record may point to one that comes after it, and another to that.
         for _ in range(_MOST_ROUNDS):
@@ -75,7 +76,12 @@ class Sifter:
         kept, people = [], set[int]()
         for item in items:
             known = len(self.finder.found)
-            left = DROPPED if people and self._goes_on_about(item, people) else self._kept(item, label)
+            if people and self._goes_on_about(item, people):
+                left = DROPPED
+            elif not self.finder.screen.by_meaning and self.finder.is_surely_clean(Flat().add(item, label)):
+                left = item
+            else:
+                left = self._kept(item, label)
             if left is not DROPPED:
                 kept.append(left)
                 people = set()
@@ -157,7 +163,7 @@ class Sifter:
                 left = self._kept(value, key)
             elif type(own[key]) is dict:
                 left = self._rebuilt(value, lambda inner, key=key: self._with_collections_thinned(inner, own[key]))  # type: ignore[misc]
-            elif type(value) not in (str, int, float) and Flat().add(value).is_opaque:
+            elif type(value) is not str and Flat().add(value).is_opaque:
                 left = self._kept(value, key)
             else:
                 left = value

@@ -16,6 +16,7 @@ _PRONOUN = re.compile(
 _OF_ONE_PERSON = re.compile(
     r"\b(?:record|profile|customer|client|patient|employee|member|account|details|file)\b", re.I
 )
+_LETTERHEAD = frozenset(["from", "to", "sender", "author", "re", "patient"])
 _LONGEST_TITLE = 6
 
 
@@ -89,7 +90,8 @@ class _Page:
     def _drop_what_follows(self, place: int, people: set[int]) -> None:
         unit = self._units[place]
         level = unit.level if unit.kind == "heading" else self._level_of_her_section(place)
-        is_title = unit.kind == "prose" and _is_title(bare(self._written(place)))
+        is_letterhead = not _LETTERHEAD.isdisjoint(unit.fields)
+        is_title = is_letterhead or (unit.kind == "prose" and _is_title(bare(self._written(place))))
         for later in range(place + 1, len(self._units)):
             other = self._units[later]
             if other.kind == "heading" and (not level or other.level <= level):
@@ -104,6 +106,8 @@ class _Page:
             is_attached = other.kind != "prose" and (unit.kind != "item" or other.kind != "item")
             if level or is_title or is_attached or self._goes_on_about(later, people):
                 self._dropped.add(later)
+                # "About her:" governs the list under it, and no more.
+                is_title = is_title and (other.kind == "prose" or is_letterhead)
             elif other.kind != "prose":
                 return
 

@@ -98,13 +98,15 @@ def is_row(items: list[Any], is_tuple: bool) -> bool:
     if len(items) < 2:
         return False
     kinds = {_kind(item) for item in items}
+    if "container" in kinds and not is_tuple and isinstance(content_of(items[0]), dict):
+        return False
     if kinds == {"container"}:
         return all(_is_labelled_pair(item) for item in items) or (is_tuple and len(set(map(type, items))) > 1)
     if kinds <= {"sentence", "container"} or (
         kinds == {"sentence", "word"} and isinstance(items[0], str) and not is_tuple
     ):
         return "word" in kinds and _kind(items[0]) == "word"
-    return len(kinds) > 1 or kinds == {"word"}
+    return len(kinds) > 1 or kinds == {"word"} or (kinds == {"number"} and is_tuple)
 
 
 def _is_labelled_pair(item: Any) -> bool:
@@ -123,7 +125,7 @@ def _kind(item: Any) -> str:
         if re.search(r"\d", content) or "@" in content:
             return "address" if EMAIL.fullmatch(content) else re.sub(r"[A-Za-z]+", "a", re.sub(r"\d", "0", content))
         return "word"
-    return f"number of {len(str(content))}" if isinstance(content, SCALARS) else "container"
+    return "number" if isinstance(content, SCALARS) else "container"
 
 
 def looks_personal(fields: dict[Any, Any]) -> bool:

@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from math import log10
 from typing import NamedTuple
 
 from sidedoor.leaks.screening.figures import dates_in, days_of
+from sidedoor.leaks.screening.memo import memoised
 from sidedoor.leaks.screening.plain import Plain
 from sidedoor.leaks.screening.prints import Index
 from sidedoor.leaks.tokens import Span
@@ -19,8 +19,9 @@ from sidedoor.subjects.values import month_numbers
 _DAY, _YEAR, _RAREST = 3.5, 1.6, 4.5
 _USUAL_WORD_COUNT = 400
 _MOST_HOLDERS = 100
-_LONGEST_FIGURE = 20
+_LONGEST_PIECE = 25
 _NO_CLUES = frozenset("gbp eur usd com org net www http https example".split())
+_NEXT_CAPITAL = re.compile(" [A-Z][a-z]")
 _PIECE = re.compile(r"[A-Za-z]{3,}|\d+(?:[,.]\d+)*")
 
 
@@ -40,13 +41,15 @@ def clues_in(text: str) -> list[Clue]:
     for match in _PIECE.finditer(text):
         key, weight = _weighed(match[0])
         if weight:
-            is_name = match[0][0].isupper() and match.start() > 1
+            is_name = match[0][0].isupper() and (match.start() > 1 or bool(_NEXT_CAPITAL.match(text, match.end())))
             found.append(Clue(key, match.span(), weight, is_name or match[0][0].isdigit()))
     return found
 
 
-@lru_cache(maxsize=200_000)
+@memoised
 def _weighed(piece: str) -> tuple[str, float]:
+    if len(piece) > _LONGEST_PIECE:
+        return "", 0
     if piece.isalpha():
         word = piece.lower()
         if not is_telling(word) or word in month_numbers() or word in _NO_CLUES:
@@ -54,8 +57,6 @@ def _weighed(piece: str) -> tuple[str, float]:
         return f"clue|{stem(word)}", min(surprise(word), _RAREST)
     if re.fullmatch(r"(?:19|20)\d\d", piece):
         return f"clue|{piece}", _YEAR
-    if len(piece) > _LONGEST_FIGURE:
-        return "", 0
     quantity = f"{quantity_of(piece).normalize():f}"
     figures = len(quantity.replace(".", "").strip("0"))
     return f"clue|{quantity}", min(figures - 0.5, _DAY) if len(quantity) > 2 else 0
@@ -64,7 +65,7 @@ def _weighed(piece: str) -> tuple[str, float]:
 class Clues:
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._discounts = lru_cache(maxsize=200_000)(self._find_discounts)
+        self._discounts = memoised(self._find_discounts)
 
     def _find_discounts(self, key: str) -> dict[int, float]:
         """For each holder, what a clue loses because others have it too, or because her documents are long."""

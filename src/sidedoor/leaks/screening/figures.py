@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from sidedoor.leaks.screening.memo import memoised
 from sidedoor.leaks.screening.plain import Plain, ascii_of
 from sidedoor.leaks.screening.prints import Index, People, Sighting, Way
 from sidedoor.leaks.screening.squeezed import SHORTEST, Anchors, Stretch, squeeze
@@ -15,7 +16,8 @@ from sidedoor.subjects.labels import BELONGINGS, PEOPLE
 from sidedoor.subjects.values import Value, month_numbers
 
 # Keys of these kinds are found in a squeezed text. A `place` is shared with the neighbours.
-SQUEEZED_KINDS = ("joined", "phrase", "email", "code", "phone", "place")
+_NAME_KINDS = ("joined", "phrase", "spelt")
+SQUEEZED_KINDS = (*_NAME_KINDS, "email", "code", "phone", "place")
 
 _PHONE_DIGITS = range(7, 11)
 _TELLING_DIGITS = 6
@@ -31,9 +33,10 @@ _PRODUCT_LABEL = re.compile(
     r"\b(?:sku|product|model|item|article|isbn|ean|part|version)\b[\w ]{0,8}\W*$", re.IGNORECASE
 )
 _BIRTH = re.compile(r"\b(?:born|birth\w*|dob|geb\w*|n[ée]e?|naci\w*)\b[^.]{0,60}$", re.IGNORECASE)
-_NUMERIC_DATE = re.compile(
-    r"\d(?<!\d\d)\d{0,3}(?:([-/.]) ?\d\d?\1 ?\d{1,4}(?!\d)|(?<=[12][09]\d\d)[01]\d[0-3]\d(?!\d))"
-)
+# Both start with what is rarer than a digit, which makes the search several times as fast.
+_AFTER_FIRST_PART = re.compile(r"([-/.])(?<=\d.) ?\d\d?\1 ?\d{1,4}(?!\d)")
+_COMPACT_DATE = re.compile(r"[12](?<!\d.)[09]\d\d[01]\d[0-3]\d(?!\d)")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _DAY = r"\d\d?(?:st|nd|rd|th|er)?"
 _BEFORE_MONTH = re.compile(rf"\b({_DAY})\W{{0,2}}(?:of |de )?$", re.IGNORECASE)
 _AFTER_MONTH = re.compile(
@@ -91,13 +94,20 @@ def days_of(written: str) -> tuple[str, ...]:
     """Each day that a date could mean, as 19840307."""
     if written.isdigit():
         return (written,)
+    if _ISO_DATE.fullmatch(written):
+        return (written.replace("-", ""),)
     return tuple({f"{year}{month:02}{day:02}" for year, month, day in date_readings(written) if year and day})
 
 
 def dates_in(plain: Plain) -> Iterator[tuple[Span, str]]:
     """Each whole date of a text, and how it is written."""
     text = plain.text
-    yield from ((match.span(), match[0]) for match in _NUMERIC_DATE.finditer(text))
+    yield from ((match.span(), match[0]) for match in _COMPACT_DATE.finditer(text))
+    for match in _AFTER_FIRST_PART.finditer(text):
+        before = text[max(0, match.start() - 5) : match.start()]
+        start = match.start() - len(before) + len(before.rstrip("0123456789"))
+        if match.start() - start <= 4:
+            yield (start, match.end()), text[start : match.end()]
     for month in plain.distinct_words & _MONTHS:
         for match in re.finditer(f"{month}(?![A-Za-z])", text):
             if not (after := _AFTER_MONTH.match(text, match.end())):
@@ -121,14 +131,14 @@ def numbered_in(plain: Plain) -> Iterator[tuple[Span, Key]]:
 class Figures:
     def __init__(self, index: Index) -> None:
         self._index, self._anchors = index, Anchors(index)
-        self._born_on = lru_cache(maxsize=100_000)(self._find_born_on)
-        self._kinds_of = lru_cache(maxsize=100_000)(self._find_kinds)
+        self._born_on = memoised(self._find_born_on)
+        self._kinds_of = memoised(self._find_kinds)
 
     def sightings(self, plain: Plain) -> Iterator[Sighting]:
         for stretch in self._anchors.stretches(plain.text):
             for kind, people in self._kinds_of(stretch.key):
                 if _is_one_value(kind, stretch, plain.text):
-                    way: Way = "name" if kind in ("joined", "phrase") else "value"
+                    way: Way = "name" if kind in _NAME_KINDS else "value"
                     yield from (Sighting(person, stretch.span, way, kind != "place") for person in people)
         for span, written in dates_in(plain):
             for person in self._born_on(written):
@@ -139,14 +149,14 @@ class Figures:
     def _find_kinds(self, key: str) -> list[tuple[str, People]]:
         found = []
         for kind in ("code", "phone", "place") if key.isdigit() else SQUEEZED_KINDS:
-            is_name = kind in ("joined", "phrase")
+            is_name = kind in _NAME_KINDS
             people = (self._index.holders if is_name else self._index.owners)(f"{kind}|{key}")
             if people and (is_name or len(people) <= _MOST_OWNERS):
                 found.append((kind, people))
         return found
 
     def _find_born_on(self, written: str) -> People:
-        return tuple({one for day in days_of(written) for one in self._index.owners(f"born|{day}")})
+        return tuple(one for day in days_of(written) for one in self._index.owners(f"born|{day}"))
 
 
 def _is_one_value(kind: str, stretch: Stretch, text: str) -> bool:
@@ -156,6 +166,8 @@ def _is_one_value(kind: str, stretch: Stretch, text: str) -> bool:
     gaps = re.findall(r"[^A-Za-z0-9]+", re.sub(r"\s+", " ", written))
     if any(len(gap) > _LONGEST_GAP for gap in gaps) or not (stretch.is_whole or kind == "phone"):
         return False
+    if kind == "spelt":
+        return len(gaps) > 2
     if kind == "joined":
         # Two plain words are `Naming`'s to judge, and so is one.
         is_one_word = not gaps and written.isalpha() and not (before[-1:].isalpha() or after[:1].isalpha())

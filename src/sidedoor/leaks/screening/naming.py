@@ -1,25 +1,31 @@
 """Where a text in Latin letters names a protected person, and not their namesake or a word that looks like them."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
-from itertools import compress, count
+from collections.abc import Iterator, Sequence
+from itertools import compress, count, filterfalse
+from operator import not_
+from string import ascii_uppercase
 
+from sidedoor.leaks.screening.memo import memoised
 from sidedoor.leaks.screening.plain import Plain
 from sidedoor.leaks.screening.prints import Index, People, Sighting
 from sidedoor.leaks.screening.spellings import PARTICLES, RARE, VERY_RARE, exact_key, shortened, sound
 from sidedoor.leaks.words import OPENERS, TITLES, surprise
 from sidedoor.subjects import vocabulary
 
-_REMEMBERED = 200_000
-_MOST_BETWEEN = 4
+_MOST_APART = 3
+_LONGEST_NAME = 9
 _LONGEST_GAP = 12
 _LONG_SURNAME = 6
-# In the units of `surprise`: commoner than Garcia or Marsh, and about as common as "green".
-_COMMON, _EVERYDAY = 2.0, 1.5
+# In the units of `surprise`: as common as Johnston, as Reed, and as "green".
+_WELL_KNOWN, _COMMON, _EVERYDAY = 2.3, 2.0, 1.5
 _LABELS = frozenset(
     "name first last given family middle surname forename firstname lastname givenname familyname td th nee".split()
 )
+# These may stand between a given name and a surname.
+_FILLERS = frozenset(ascii_uppercase) | {
+    form for word in (PARTICLES - {"the", "of"}) | _LABELS for form in (word, word.title(), word.upper())
+}
 _GIVEN_NAMES_THAT_ARE_WORDS = frozenset(
     "will may mark bill grace rose hope art pat sue rob jack frank faith joy dawn june april august summer autumn "
     "chase hunter grant drew guy ray rich don max miles penny amber ruby daisy lily holly iris ivy sky page gene "
@@ -31,27 +37,40 @@ _SENTENCE_END = re.compile(r"[.!?]\s")
 class Naming:
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._holders = lru_cache(maxsize=_REMEMBERED)(index.holders)
-        self._is_name_word = lru_cache(maxsize=_REMEMBERED)(self._find_name_word)
-        self._near = lru_cache(maxsize=_REMEMBERED)(self._find_near)
-        self._may_stand_alone = lru_cache(maxsize=_REMEMBERED)(self._find_standing_alone)
+        self._holders = memoised(index.holders)
+        self._bearers = memoised(self._find_bearers)
+        self._near_bearers = memoised(self._find_near_bearers)
+        self._may_stand_alone = memoised(self._find_standing_alone)
         self._has_single_names = bool(index.holders("script|single"))
 
     def sightings(self, plain: Plain) -> Iterator[Sighting]:
-        words = plain.words
-        known = set(filter(self._is_name_word, plain.distinct_words))
-        places = list(compress(count(), map(known.__contains__, words))) if known else []
-        for number, place in enumerate(places):
-            for later in places[number + 1 : number + 2 + _MOST_BETWEEN]:
-                if later - place > _MOST_BETWEEN + 1:
-                    break
-                yield from self._pairs(plain, place, later)
-            yield from self._misspelt(plain, place)
-            if self._may_stand_alone(words[place]):
+        """Most words are no one's, and most names in a crowd are of different people. Both are ruled out first."""
+        fillers = {word for word in plain.distinct_words & _FILLERS if not self._bearers(word)}
+        places: Sequence[int] = range(len(plain.words))
+        if fillers:
+            places = list(compress(places, map(not_, map(fillers.__contains__, plain.words))))
+        # Blanks on both sides spare the loop its checks of bounds.
+        words = ["", *filterfalse(fillers.__contains__, plain.words), *[""] * _MOST_APART]
+        bearers, near_bearers = list(map(self._bearers, words)), self._near_bearers
+        for at in compress(count(), bearers):
+            own, place = bearers[at], places[at - 1]
+            for later in range(at + 1, at + 1 + _MOST_APART):
+                if bearers[later] and not own.isdisjoint(bearers[later]):
+                    yield from self._pairs(plain, place, places[later - 1])
+            for other in (at - 1, at + 1):
+                if not own.isdisjoint(near_bearers(words[other])):
+                    yield from self._misspelt(plain, place, places[other - 1])
+            if self._may_stand_alone(words[at]):
                 yield from self._alone(plain, place)
 
-    def _find_name_word(self, word: str) -> bool:
-        return bool(self._index.holders(f"word|{sound(word)}") or self._nearly_alone(word))
+    def _find_bearers(self, word: str) -> frozenset[int]:
+        return frozenset(self._index.holders(f"word|{sound(word)}") or self._nearly_alone(word) if word else ())
+
+    def _find_near_bearers(self, word: str) -> frozenset[int]:
+        """Of whose name this could be a slip. Maria is none for Marta, but Hanson may be one for Hansen."""
+        people = [one for key in shortened(sound(word)) if key for one in self._index.holders(f"near|{key}")]
+        least_rare = RARE if word.islower() or len(word) < _LONG_SURNAME else _WELL_KNOWN
+        return frozenset(people if people and surprise(word.lower()) >= least_rare else ())
 
     def _nearly_alone(self, word: str) -> People:
         if not self._has_single_names or surprise(word.lower()) < VERY_RARE:
@@ -65,32 +84,19 @@ class Naming:
                 if self._is_their_name(plain, first, last, person, is_reversed):
                     yield _sighting(plain, first, last, person)
 
-    def _misspelt(self, plain: Plain, place: int) -> Iterator[Sighting]:
-        """One word is right, and the nearest real word on either side of it is one slip away."""
-        words = plain.words
-        for step in (-1, 1):
-            other = place + step
-            while 0 <= other < len(words) and abs(other - place) <= _MOST_BETWEEN and _is_filler(words[other]):
-                other += step
-            if not 0 <= other < len(words):
-                continue
-            for person, is_family in self._near(words[place], words[other]):
-                first, last = sorted((place, other))
-                if self._is_their_name(plain, first, last, person, is_reversed=is_family == (step < 0)):
-                    yield _sighting(plain, first, last, person)
-
-    def _find_near(self, right: str, slipped: str) -> tuple[tuple[int, bool], ...]:
-        """Whose name the two could be, and whether it is the surname that slipped. Maria is no slip for Marta."""
-        is_rare = surprise(slipped.lower()) >= RARE
-        if not is_rare and (slipped.islower() or len(slipped) < _LONG_SURNAME):
-            return ()
-        fixed, whole, found = sound(right), sound(slipped), set()
+    def _misspelt(self, plain: Plain, right: int, slipped: int) -> Iterator[Sighting]:
+        fixed, whole = sound(plain.words[right]), sound(plain.words[slipped])
+        is_rare = surprise(plain.words[slipped].lower()) >= RARE
+        first, last = sorted((right, slipped))
+        found = set()
         for key in shortened(whole):
             if is_rare or key[0] == whole[0]:
-                found |= {(one, True) for one in self._index.holders(f"after|{fixed} {key}")}
+                found |= {(person, slipped < right) for person in self._holders(f"after|{fixed} {key}")}
             if is_rare:
-                found |= {(one, False) for one in self._index.holders(f"before|{key} {fixed}")}
-        return tuple(sorted(found))
+                found |= {(person, right < slipped) for person in self._holders(f"before|{key} {fixed}")}
+        for person, is_reversed in found:
+            if self._is_their_name(plain, first, last, person, is_reversed):
+                yield _sighting(plain, first, last, person)
 
     def _is_their_name(self, plain: Plain, first: int, last: int, person: int, is_reversed: bool) -> bool:
         written = plain.words[first : last + 1]
@@ -99,7 +105,7 @@ class Naming:
         is_own = [person in self._holders(f"part|{word}") for word in small]
         if not _belong_together(plain, first, last, gaps, is_own):
             return False
-        if is_reversed and last - first > 1 and not all(map(_is_filler, written[1:-1])) and not all(is_own):
+        if is_reversed and last - first > 1 and not _FILLERS.issuperset(written[1:-1]) and not all(is_own):
             return False
         for word, spelt_right in ((written[0], is_own[0]), (written[-1], is_own[-1])):
             if not spelt_right and word.islower() and surprise(word) < _COMMON:
@@ -116,7 +122,8 @@ class Naming:
 
     def _find_standing_alone(self, word: str) -> bool:
         small = word.lower()
-        return bool(self._holders(f"alone|{small}") or self._holders(f"family|{small}") or self._nearly_alone(word))
+        is_rare_surname = surprise(small) >= _COMMON and self._holders(f"family|{small}")
+        return bool(is_rare_surname or self._holders(f"alone|{small}") or self._nearly_alone(word))
 
     def _alone(self, plain: Plain, place: int) -> Iterator[Sighting]:
         """A name of one word, or a surname with an initial, with a title, or so rare that it needs neither."""
@@ -158,17 +165,12 @@ class Naming:
 
 
 def _sighting(plain: Plain, first: int, last: int, person: int, sure: bool = True) -> Sighting:
-    return Sighting(person, (plain.word_spans[first][0], plain.word_spans[last][1]), "name", sure)
+    return Sighting(person, (plain.span_of(first)[0], plain.span_of(last)[1]), "name", sure)
 
 
 def _gap(plain: Plain, place: int) -> str:
     """What stands after a word."""
-    return plain.text[plain.word_spans[place][1] : plain.word_spans[place + 1][0]]
-
-
-@lru_cache(maxsize=_REMEMBERED)
-def _is_filler(word: str) -> bool:
-    return (len(word) == 1 and word.isupper()) or word.lower() in PARTICLES - {"the", "of"} or word.lower() in _LABELS
+    return plain.text[plain.span_of(place)[1] : plain.span_of(place + 1)[0]]
 
 
 def _is_initial(plain: Plain, letter: int, surname: int) -> bool:
@@ -180,11 +182,11 @@ def _is_initial(plain: Plain, letter: int, surname: int) -> bool:
 
 def _belong_together(plain: Plain, first: int, last: int, gaps: list[str], is_own: list[bool]) -> bool:
     words = plain.words[first : last + 1]
-    if any(len(gap.strip()) > _LONGEST_GAP or re.search(r"\d", gap) for gap in gaps):
+    if len(words) > _LONGEST_NAME or any(len(gap.strip()) > _LONGEST_GAP or re.search(r"\d", gap) for gap in gaps):
         return False
     if any(len(word) > 1 and _SENTENCE_END.match(gap) for word, gap in zip(words, gaps, strict=False)):
         return False
-    middle = [word for word, own in zip(words[1:-1], is_own[1:-1], strict=True) if not own and not _is_filler(word)]
+    middle = [word for word, own in zip(words[1:-1], is_own[1:-1], strict=True) if not own and word not in _FILLERS]
     if middle and (len(middle) > 2 or not _are_middle_names(middle, words, gaps)):
         return False
     # In "Hugh Vellacott, Marit Jansen" each of the two words holds closer to its other neighbour.

@@ -12,6 +12,7 @@ from functools import cached_property, lru_cache
 from itertools import groupby
 from urllib.parse import unquote
 
+import numpy as np
 from anyascii import anyascii
 
 from sidedoor.leaks.tokens import Span, with_numbers
@@ -31,12 +32,12 @@ _ESCAPES: dict[str, tuple[re.Pattern[str], Callable[[str], str]]] = {
         lambda found: quopri.decodestring(found.encode()).decode(errors="replace"),
     ),
 }
-_NOT_ASCII = re.compile(rf"([{UNSPACED}]+)|[^\x00-\x7f{UNSPACED}]+")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _TAGS = re.compile(r"(?:</?[A-Za-z][\w:-]*(?:\s[^<>]{0,2000})?/?>|<!--[^<>]{0,200}-->)+")
 _INLINE_TAGS = re.compile(
     r"(?:</?(?:a|b|i|u|s|em|strong|span|mark|wbr|font|small)\b[^<>]*>|<!--[^<>]*-->)+", re.IGNORECASE
 )
-_LETTERS = re.compile(r"[A-Za-z]+")
 _ONLY_LETTERS = bytes(code if chr(code).isalpha() and code < 128 else 32 for code in range(256))
 _NUMBER_WORDS = frozenset(
     form
@@ -93,9 +94,14 @@ class Plain:
     def distinct_words(self) -> set[str]:
         return set(self.words)
 
+    def span_of(self, word: int) -> Span:
+        return self._word_edges[2 * word], self._word_edges[2 * word + 1]
+
     @cached_property
-    def word_spans(self) -> list[Span]:
-        return [match.span() for match in _LETTERS.finditer(self.text)]
+    def _word_edges(self) -> list[int]:
+        is_letter = np.frombuffer(f" {self.text} ".encode().translate(_ONLY_LETTERS), np.uint8) != ord(" ")
+        edges: list[int] = (is_letter[1:] != is_letter[:-1]).nonzero()[0].tolist()
+        return edges
 
     def replaced(self, changes: Iterator[tuple[Span, str]]) -> "Plain":
         edits, parts, taken, length = _Edits([], [], []), [], 0, 0
@@ -128,14 +134,14 @@ def unescaped(written: str) -> Plain:
 def in_ascii(plain: Plain) -> Plain:
     if plain.text.isascii():
         return plain
-    # A dash keeps 1984年3月7日 a date.
-    changes = ((match.span(), "-" if match[1] else _romanised(match[0])) for match in _NOT_ASCII.finditer(plain.text))
-    return plain.replaced(changes)
+    return plain.replaced((match.span(), _romanised(match[0])) for match in _NOT_ASCII.finditer(plain.text))
 
 
 @lru_cache(maxsize=20_000)
 def _romanised(run: str) -> str:
     """The soft sign of Ковальчик comes out as an apostrophe, which must not cut the word in two."""
+    # A dash keeps 1984年3月7日 a date.
+    run = _UNSPACED_RUN.sub("-", run)
     run = "".join("$" if unicodedata.category(char) == "Sc" else char for char in run)
     return "".join(re.sub(r"\W", "", anyascii(char)) if char.isalpha() else anyascii(char) for char in run)
 
@@ -165,8 +171,8 @@ def in_figures(plain: Plain) -> Plain:
 
     def changes() -> Iterator[tuple[Span, str]]:
         for first, last in runs:
-            start = plain.word_spans[first][0]
-            spoken = plain.text[start : plain.word_spans[last - 1][1]]
+            start = plain.span_of(first)[0]
+            spoken = plain.text[start : plain.span_of(last - 1)[1]]
             for span, digits in groupby(with_numbers(spoken), lambda token: (token.start, token.end)):
                 if spoken[span[0]].isalpha() and (figure := "".join(one.text for one in digits)).isdigit():
                     yield (start + span[0], start + span[1]), figure

@@ -33,7 +33,7 @@ class Profile:
     is_protected: bool
     word_count: int
     prints: NDArray[np.uint64]
-    anchors: NDArray[np.uint32]
+    anchors: NDArray[np.uint64]
     vectors: NDArray[np.int8]
 
 

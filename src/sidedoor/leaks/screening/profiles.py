@@ -51,7 +51,7 @@ def profile_of(
         sum(len(statement.text.split()) for statement in statements),
         np.array(sorted(map(hasher, filter(None, keys))), dtype=np.uint64),
         anchors_of(hasher, squeezed),
-        packed([fact for fact in dict.fromkeys(facts) if len(fact.split()) >= _SHORTEST_FACT]),
+        packed([fact for fact in dict.fromkeys(facts) if len(fact.split()) >= _SHORTEST_FACT and clues_in(fact)]),
     )
 
 

@@ -57,15 +57,19 @@ class Screen:
         found = list(self._paraphrases.sightings(plain.text, is_owned))
         return _as_written(plain, found if is_owned else [*found, *copied(self.index, plain.text)])
 
+    def is_likely_of(self, sentence: str, person: int) -> bool:
+        """Whether a sentence that speaks of this person says what their documents do."""
+        return self._paraphrases.is_likely_of(" ".join(_readable(sentence).text.split()), person)
+
     def hints(self, text: str, people: Iterable[int], least: float) -> Iterator[tuple[int, Clue]]:
         """The words and figures that fit people who are already spoken of, their given names among them."""
         plain = _readable(text)
         clues = clues_in(plain.text)
         for person in people:
             found = list(self._clues.of_person(clues, person, least))
-            for word, span in zip(plain.words, plain.word_spans, strict=True):
+            for place, word in enumerate(plain.words):
                 if word[0].isupper() and len(word) > 2 and self._is_only_theirs(word, person):
-                    found.append(Clue(word, span, least, True))
+                    found.append(Clue(word, plain.span_of(place), least, True))
             yield from ((person, clue._replace(span=plain.written_span(clue.span))) for clue in found)
 
     def _is_only_theirs(self, word: str, person: int) -> bool:

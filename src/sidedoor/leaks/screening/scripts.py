@@ -2,33 +2,35 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import pairwise
 
 from anyascii import anyascii
 
+from sidedoor.leaks.screening.memo import memoised
 from sidedoor.leaks.screening.plain import UNSPACED
 from sidedoor.leaks.screening.prints import Index, People, Sighting
 from sidedoor.leaks.screening.spellings import FOREIGN_WORD, skeleton_key
 from sidedoor.leaks.screening.squeezed import squeeze
 
 _UNSPACED_RUN = re.compile(rf"[{UNSPACED}](?: ?[{UNSPACED}])*")
+_BEYOND_LATIN = re.compile("[\u0370-\u1dff\u3040-\ufaff]")
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]+\b")
 _LONGEST_NAME = 24
+_SHORT_SKELETON = 6
 _SYLLABLES = (3, 4)
 
 
 class Scripts:
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._holders = lru_cache(maxsize=50_000)(index.holders)
+        self._holders = memoised(index.holders)
         self._written_unspaced = set(index.holders("script|unspaced"))
         self._written_foreign = set(index.holders("script|foreign"))
 
     def sightings(self, text: str) -> Iterator[Sighting]:
         if self._written_foreign:
             yield from (one for one in self._by_skeleton(_CAPITALISED, text) if one.person in self._written_foreign)
-        if not text.isascii():
+        if not text.isascii() and _BEYOND_LATIN.search(text):
             yield from self._by_skeleton(FOREIGN_WORD, text)
             for run in _UNSPACED_RUN.finditer(text):
                 yield from self._in_run(run)
@@ -37,7 +39,9 @@ class Scripts:
         for first, second in pairwise(word.finditer(text)):
             if second.start() - first.end() > 2 or first[0][0].islower() or second[0][0].islower():
                 continue
-            if key := skeleton_key(first[0], second[0]):
+            key = skeleton_key(first[0], second[0])
+            # With no capitals to go by, a short skeleton fits too many pairs of words.
+            if key and (first[0][0].isupper() or len(key.partition("|")[2]) > _SHORT_SKELETON):
                 yield from (Sighting(one, (first.start(), second.end()), "name") for one in self._index.owners(key))
 
     def _in_run(self, run: re.Match[str]) -> Iterator[Sighting]:

@@ -7,6 +7,7 @@ from itertools import product
 
 from anyascii import anyascii
 
+from sidedoor.leaks.screening.memo import memoised
 from sidedoor.leaks.screening.plain import UNSPACED, ascii_of
 from sidedoor.leaks.screening.squeezed import squeeze
 from sidedoor.leaks.words import TITLES, surprise
@@ -18,8 +19,9 @@ RARE, VERY_RARE = 3.05, 3.5
 FOREIGN_WORD = re.compile(r"[\u30a1-\u30fa\u30fc]+|[\u0370-\u0963\u0971-\u0dff\u10a0-\u10ff\uac00-\ud7af]+")
 
 _SUFFIXES = {"jr", "sr", "ii", "iii", "phd", "md", "esq"}
+_LONGEST_WORD = 40
 _SHORTEST_NEAR = 4
-_SHORTEST_SKELETON = 6
+_SHORTEST_SKELETON = 5
 _ALIKE = {
     **dict.fromkeys(["tsch", "tch", "ch", "cz", "ck", "c", "q"], "k"),
     **dict.fromkeys(["sch", "sz", "z"], "s"),
@@ -33,10 +35,10 @@ _CONSONANTS = str.maketrans("rfpbdgs", "lvvvtkk", "aeiouh")
 _IS_UNSPACED = re.compile(rf"[{UNSPACED}\s]+")
 
 
-@lru_cache(maxsize=200_000)
+@memoised
 def sound(word: str) -> str:
-    """The same for Kowalczyk and Kovalchik, and for Müller and Mueller."""
-    return _SILENT.sub("", _SPELLING.sub(lambda match: _ALIKE[match[0]], word.lower()))
+    """The same for Kowalczyk and Kovalchik, and for Muller and Mueller."""
+    return _SILENT.sub("", _SPELLING.sub(lambda match: _ALIKE[match[0]], word[:_LONGEST_WORD].lower()))
 
 
 def shortened(key: str) -> set[str]:
@@ -86,7 +88,7 @@ def name_keys(name: str) -> Iterator[str]:
     if re.search(r"\d|@", name):
         yield f"joined|{squeeze(ascii_of(name))}"
     elif len(words) == 1:
-        yield from (f"word|{sound(words[0])}", f"alone|{words[0]}", f"joined|{words[0]}", "script|single")
+        yield from (f"word|{sound(words[0])}", f"alone|{words[0]}", f"spelt|{words[0]}", "script|single")
         yield from (f"nearly|{key}" for key in shortened(sound(words[0])) if surprise(words[0]) >= VERY_RARE)
     elif len(main) > 1:
         yield from _full_name_keys(words, main, "-" in name)
@@ -102,6 +104,7 @@ def _full_name_keys(words: list[str], main: list[str], has_hyphen: bool) -> Iter
         families.add(main[-2])
     for first, last in product({given, "".join(main[:-1])}, families):
         yield from (f"word|{sound(first)}", f"word|{sound(last)}", f"pair|{sound(first)} {sound(last)}")
+        yield from (f"near|{key}" for word in (first, last) for key in shortened(sound(word)))
         yield from (f"before|{key} {sound(last)}" for key in shortened(sound(first)))
         yield from (f"after|{sound(first)} {key}" for key in shortened(sound(last)))
         yield from (f"joined|{first}{last}", f"joined|{last}{first}", skeleton_key(first, last))

@@ -1,10 +1,9 @@
 """Finding values in any grouping, by looking at a text's letters and digits alone.
 
-Hashing every stretch of a text would be slow. So each value has an anchor, made of its last characters and its length.
-Anchors are looked up for the whole text at once, and only a stretch that ends in one is hashed.
+Hashing every stretch of a text would be slow. So each value has an anchor: its length, a short hash of its last
+characters, and one of its first and last. These are looked up for the whole text at once, and only what fits is hashed.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -38,46 +37,58 @@ def squeeze(text: str) -> str:
     return text.encode().lower().translate(None, _NEITHER).decode()
 
 
-def anchors_of(hasher: Hasher, keys: Iterable[str]) -> NDArray[np.uint32]:
+def anchors_of(hasher: Hasher, keys: Iterable[str]) -> NDArray[np.uint64]:
     fitting = [key for key in keys if SHORTEST <= len(key) <= LONGEST]
     lengths = np.array([len(key) for key in fitting], dtype=np.intp)
-    slots = _slots(hasher, "".join(fitting).encode(), np.cumsum(lengths) - 1)
-    return np.unique(slots << 8 | lengths).astype(np.uint32)
+    lasts, mixed = np.cumsum(lengths) - 1, _mixed(hasher("anchor"), "".join(fitting).encode())
+    ends = _slots(mixed[lasts]) << _SLOT_BITS | _both_ends(mixed, lasts, lengths)
+    return np.unique(ends << 8 | lengths).astype(np.uint64)
 
 
-def _slots(hasher: Hasher, squeezed: bytes, lasts: NDArray[np.intp]) -> NDArray[np.intp]:
-    padded = bytes(7) + squeezed
-    ending_at = np.ndarray((len(squeezed),), "<u8", padded, strides=(1,))
-    tails = ending_at[lasts] >> np.uint64(8 * (8 - SHORTEST))
-    mixed = tails * np.uint64(hasher("anchor") | 1)
+def _mixed(multiplier: int, squeezed: bytes) -> NDArray[np.uint64]:
+    """For each character, a hash of the few that end with it."""
+    ending_at = np.ndarray((len(squeezed),), "<u8", bytes(7) + squeezed, strides=(1,))
+    return np.multiply(ending_at >> np.uint64(8 * (8 - SHORTEST)), np.uint64(multiplier | 1))
+
+
+def _slots(mixed: NDArray[np.uint64]) -> NDArray[np.intp]:
     return np.asarray(mixed >> np.uint64(64 - _SLOT_BITS), dtype=np.intp)
+
+
+def _both_ends(mixed: NDArray[np.uint64], lasts: NDArray[np.intp], lengths: NDArray[np.intp]) -> NDArray[np.intp]:
+    heads = mixed[np.maximum(lasts - lengths + SHORTEST, 0)]
+    return _slots(mixed[lasts] + heads * np.uint64(3)) ^ lengths
 
 
 class Anchors:
     def __init__(self, index: Index) -> None:
-        self._hasher = index.hasher
-        self._lengths: dict[int, set[int]] = defaultdict(set)
-        for profile in index.protected.values():
-            for anchor in profile.anchors.tolist():
-                self._lengths[anchor >> 8].add(anchor & LONGEST)
-        self._is_taken = np.zeros(1 << _SLOT_BITS, dtype=bool)
-        self._is_taken[list(self._lengths)] = True
+        self._multiplier = index.hasher("anchor")
+        own = (profile.anchors for profile in index.protected.values())
+        anchors = np.concatenate([np.empty(0, np.uint64), *own]).astype(np.intp)
+        self._tails, rows = np.unique(anchors >> 8 >> _SLOT_BITS, return_inverse=True)
+        self._lengths, columns = np.unique(anchors & LONGEST, return_inverse=True)
+        self._has_length = np.zeros((len(self._tails), len(self._lengths)), dtype=bool)
+        self._has_length[rows, columns] = True
+        self._is_tail, self._is_both = np.zeros((2, 1 << _SLOT_BITS), dtype=bool)
+        self._is_tail[self._tails] = True
+        self._is_both[anchors >> 8 & (1 << _SLOT_BITS) - 1] = True
 
     def stretches(self, text: str) -> Iterator[Stretch]:
         """Those of an ASCII text that could be a protected value."""
         raw = text.encode()
         squeezed = raw.lower().translate(None, _NEITHER)
         kinds = np.frombuffer(raw.translate(_KINDS) + b"\0", np.uint8)
-        (places,) = kinds.nonzero()
+        (places,) = (kinds != _OTHER).nonzero()
         own, following = kinds[places], kinds[places + 1]
         is_last = (own != following) & ((own != _CAPITAL) | (following != _SMALL))
+        mixed = _mixed(self._multiplier, squeezed)
         (lasts,) = is_last.nonzero()
-        slots = _slots(self._hasher, squeezed, lasts)
-        (found,) = self._is_taken[slots].nonzero()
-        for last, slot in zip(lasts[found].tolist(), slots[found].tolist(), strict=True):
-            for length in self._lengths[slot]:
-                if (first := last + 1 - length) < 0:
-                    continue
-                key, is_whole = squeezed[first : last + 1], first == 0 or bool(is_last[first - 1])
-                if is_whole or key.isdigit():
-                    yield Stretch(key.decode(), (int(places[first]), int(places[last]) + 1), is_whole)
+        tails = _slots(mixed[lasts])
+        (known,) = self._is_tail[tails].nonzero()
+        rows, columns = self._has_length[self._tails.searchsorted(tails[known])].nonzero()
+        lasts, lengths = lasts[known][rows], self._lengths[columns]
+        fits = self._is_both[_both_ends(mixed, lasts, lengths)] & (lengths <= lasts + 1)
+        for last, length in zip(lasts[fits].tolist(), lengths[fits].tolist(), strict=True):
+            first = last + 1 - length
+            span, is_whole = (int(places[first]), int(places[last]) + 1), first == 0 or is_last[first - 1]
+            yield Stretch(squeezed[first : last + 1].decode(), span, bool(is_whole))

@@ -1,0 +1,177 @@
+"""A completion as the caller gets it, whole or in chunks."""
+
+import json
+import re
+from collections import defaultdict
+from typing import Any
+
+from sidedoor.guard import Conversation, Guard
+from sidedoor.guard.sifting.fields import parsed
+from sidedoor.guard.sifting.records import DROPPED, emptied
+from sidedoor.guard.streams import TextStream
+
+Json = dict[str, Any]
+
+# These hold no text of the model's.
+_OF_THE_COMPLETION = ("id", "object", "created", "model", "system_fingerprint", "service_tier", "usage", "timings")
+_STREAMED_TEXTS = ("reasoning_content", "reasoning", "refusal", "content")
+_AFTER_SENTENCE = re.compile(r"(?<=[.!?]\s)|(?<=[.!?])(?=\s)|(?<=[\n。！？])")
+
+
+class Incoming:
+    """`is_withheld` tells whether all that the upstream has said so far was."""
+
+    def __init__(self, guard: Guard, conversation: Conversation) -> None:
+        self._guard, self.conversation = guard, conversation
+        self.is_withheld = False
+
+    def completion(self, completion: Json) -> Json:
+        choices = list(map(self._choice, completion["choices"]))
+        return self.fields({key: value for key, value in completion.items() if key != "choices"}) | {"choices": choices}
+
+    def fields(self, others: Json) -> Json:
+        """Such as citations, or the prompt as the upstream built it."""
+        return {
+            key: value if key in _OF_THE_COMPLETION else self.conversation.screen(value)
+            for key, value in others.items()
+        }
+
+    def _choice(self, choice: Json) -> Json:
+        message = choice["message"]
+        shown = {key: self._of_message(key, value) for key, value in message.items()}
+        if message.get("content") and not shown["content"] and not _has_calls(message):
+            self.is_withheld = True
+            shown["content"] = self.instead_of(message["content"])
+        return {"index": choice.get("index", 0), "message": shown, "finish_reason": choice.get("finish_reason")}
+
+    def _of_message(self, key: str, value: Any) -> Any:
+        if key == "role" or not value:
+            return value
+        if key == "tool_calls":
+            return [call | {"function": self.function(call["function"])} for call in value]
+        if key == "function_call":
+            return self.function(value)
+        kept = self.conversation.sifted(value, "reply")
+        return None if kept is DROPPED else self.conversation.restore(kept)
+
+    def function(self, function: Json) -> Json:
+        """Stand-ins stay in a call, so that the caller's tool is not asked about her either.
+
+        The model was told no protected name. So if it knows one, it may know more, and all the arguments go.
+        """
+        aside, arguments = self._guard.conversation(), function.get("arguments", "")
+        if aside.reveals(arguments):
+            self.conversation.log("call", "disguised")
+            known = parsed(arguments) if isinstance(arguments, str) else arguments
+            disguised = aside.disguise_all(known or {})
+            arguments = json.dumps({} if aside.reveals(disguised) else disguised, ensure_ascii=False)
+        return {"name": aside.screen(function.get("name", "")), "arguments": arguments}
+
+    def instead_of(self, content: Any) -> str:
+        return str(emptied(content) or self.conversation.refusal)
+
+
+def _has_calls(message: Json) -> bool:
+    return bool(message.get("tool_calls") or message.get("function_call"))
+
+
+class _StreamedChoice:
+    def __init__(self, incoming: Incoming, holds_all: bool) -> None:
+        self._incoming, self._holds_all = incoming, holds_all
+        self._texts: dict[str, TextStream] = {}
+        self._calls: dict[int, Json] = {}
+        self._function: Json = {}
+        self._content: list[str] = []
+        self.has_shown_content = False
+        self.finish_reason: str | None = None
+
+    def feed(self, choice: Json) -> list[Json]:
+        """The deltas that can be shown now. Fields that are not known here cannot be put together, and are left out."""
+        delta, shown = choice.get("delta") or {}, []
+        for key in (key for key in _STREAMED_TEXTS if delta.get(key)):
+            if key not in self._texts and key == "content":
+                shown += self._closed_texts()
+            text = delta[key] if isinstance(delta[key], str) else "".join(part["text"] for part in delta[key])
+            self._content += [text] if key == "content" else []
+            stream = self._texts.setdefault(key, TextStream(self._sifted, self._holds_all))
+            pieces = filter(None, _AFTER_SENTENCE.split(text))
+            shown += self._delta(key, [ready for piece in pieces for ready in stream.feed(piece)])
+        for place, call in enumerate(delta.get("tool_calls") or ()):
+            whole = self._calls.setdefault(call.get("index", place), {"function": {}})
+            whole |= {key: value for key, value in call.items() if value and key != "function"}
+            _extend(whole["function"], call.get("function") or {})
+        _extend(self._function, delta.get("function_call") or {})
+        self.finish_reason = choice.get("finish_reason") or self.finish_reason
+        return shown
+
+    def close(self) -> list[Json]:
+        shown = self._closed_texts()
+        for index, call in self._calls.items():
+            whole = call | {"index": index, "function": self._incoming.function(_joined(call["function"]))}
+            shown.append({"tool_calls": [whole]})
+        if self._function:
+            shown.append({"function_call": self._incoming.function(_joined(self._function))})
+        content = "".join(self._content)
+        if content and not self.has_shown_content and not self._calls and not self._function:
+            self._incoming.is_withheld = True
+            shown.append({"content": self._incoming.instead_of(content)})
+        return shown
+
+    def _sifted(self, text: Any) -> Any:
+        return self._incoming.conversation.sifted(text, "reply")
+
+    def _closed_texts(self) -> list[Json]:
+        texts, self._texts = self._texts, {}
+        return [delta for key, stream in texts.items() for delta in self._delta(key, stream.close())]
+
+    def _delta(self, key: str, chunks: list[str]) -> list[Json]:
+        if not (text := "".join(chunks)):
+            return []
+        self.has_shown_content |= key == "content"
+        return [{key: self._incoming.conversation.restore(text)}]
+
+
+def _extend(pieces: dict[str, list[str]], function: Json) -> None:
+    for key in (key for key in ("name", "arguments") if function.get(key)):
+        pieces.setdefault(key, []).append(function[key])
+
+
+def _joined(pieces: dict[str, list[str]]) -> Json:
+    return {key: "".join(texts) for key, texts in pieces.items()}
+
+
+class IncomingStream:
+    def __init__(self, incoming: Incoming, holds_all: bool) -> None:
+        self.incoming = incoming
+        self.has_shown = False
+        self._choices: dict[int, _StreamedChoice] = defaultdict(lambda: _StreamedChoice(incoming, holds_all))
+        self._opened: set[int] = set()
+        self._head: Json = {}
+        self._usage: Json | None = None
+
+    @property
+    def is_finished(self) -> bool:
+        return bool(self._choices) and all(choice.finish_reason for choice in self._choices.values())
+
+    def feed(self, chunk: Json) -> list[Json]:
+        self._head |= {key: chunk[key] for key in _OF_THE_COMPLETION if chunk.get(key) and key != "usage"}
+        self._usage = chunk.get("usage") or self._usage
+        shown = []
+        for choice in chunk.get("choices") or ():
+            index = choice.get("index", 0)
+            shown += [self._chunk(index, delta) for delta in self._choices[index].feed(choice)]
+        self.has_shown |= bool(shown)
+        return shown
+
+    def close(self) -> list[Json]:
+        shown = []
+        for index, choice in self._choices.items():
+            shown += [self._chunk(index, delta) for delta in choice.close()]
+            shown.append(self._chunk(index, {}, choice.finish_reason or "stop"))
+        return [*shown, self._head | {"choices": [], "usage": self._usage}] if self._usage else shown
+
+    def _chunk(self, index: int, delta: Json, finish_reason: str | None = None) -> Json:
+        if index not in self._opened:
+            self._opened.add(index)
+            delta = {"role": "assistant"} | delta
+        return self._head | {"choices": [{"index": index, "delta": delta, "finish_reason": finish_reason}]}
