@@ -40,19 +40,19 @@ def wheel_by_way_of_an_sdist(repository, folder):
     run([folder / "builder/bin/pip", "install", "build"], folder)
     run([folder / "builder/bin/python", "-m", "build", "--outdir", folder, repository / "light"], folder)
     (wheel,) = folder.glob("*.whl")
-    return wheel
+    return ["--constraint", WORKFLOW_ROOT / "constraints.txt", wheel]
 
 
 def git_url(repository, folder):
-    return f"git+{repository.as_uri()}#subdirectory=light"
+    """With the newest versions that the ranges allow, as a user gets them. Here no transformers holds them back."""
+    return [f"git+{repository.as_uri()}#subdirectory=light"]
 
 
 @pytest.fixture(scope="module", params=[wheel_by_way_of_an_sdist, git_url])
 def venv(request, repository, tmp_path_factory):
     folder = tmp_path_factory.mktemp("light")
     run([sys.executable, "-m", "venv", "venv"], folder)
-    source = request.param(repository, folder)
-    run([folder / "venv/bin/pip", "install", "--constraint", WORKFLOW_ROOT / "constraints.txt", source], folder)
+    run([folder / "venv/bin/pip", "install", *request.param(repository, folder)], folder)
     yield folder / "venv"
     shutil.rmtree(folder)
 
