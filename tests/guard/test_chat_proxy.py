@@ -93,17 +93,23 @@ def test_what_the_upstream_knows_by_itself_is_taken_out(upstream, stream):
     message = message_of(upstream.client, ["Who shops here?"], stream)
     assert not HER_DATA.search(message.model_dump_json())
     assert (message.content, message.tool_calls[1].function.arguments) == (HIS_RECORD, '{"name": "Tom Reed"}')
-    assert ([call.id for call in message.tool_calls], json.loads(message.tool_calls[0].function.arguments)["limit"]) == (["a", "b"], 2)
+    assert (
+        [call.id for call in message.tool_calls],
+        json.loads(message.tool_calls[0].function.arguments)["limit"],
+    ) == (["a", "b"], 2)
     upstream.answer = lambda _: HER_RECORD
     assert message_of(upstream.client, ["Anything new?"], stream).content == REFUSAL
 
 
 @BOTH_WAYS
 def test_it_knows_from_the_messages_whom_she_is(upstream, stream):
-    upstream.answer = lambda _: "She lives in Bristol."
+    upstream.answer = lambda _: "Bristol, I think."
     said = {"role": "assistant", "content": "A customer."}
-    replies = [message_of(upstream.client, [f"Who is {name}?", said, "Where does she live?"], stream) for name in (HER, STRANGER)]
-    assert [reply.content for reply in replies] == [REFUSAL, "She lives in Bristol."]
+    replies = [
+        message_of(upstream.client, [f"Who is {name}?", said, "Where does she live?"], stream)
+        for name in (HER, STRANGER)
+    ]
+    assert [reply.content for reply in replies] == [REFUSAL, "Bristol, I think."]
 
 
 def test_the_upstream_sees_nothing_of_her_and_pasted_records_do_not_come_back(upstream):
@@ -113,7 +119,11 @@ def test_the_upstream_sees_nothing_of_her_and_pasted_records_do_not_come_back(up
     messages = [
         {"role": "system", "content": f"Answer from these.\n\n{HER_RECORD}\n\n{HIS_RECORD}"},
         {"role": "assistant", "content": None, "tool_calls": [call]},
-        {"role": "tool", "tool_call_id": "a", "content": json.dumps([{"name": HER, "plan": "gold"}, {"name": "Tom Reed"}])},
+        {
+            "role": "tool",
+            "tool_call_id": "a",
+            "content": json.dumps([{"name": HER, "plan": "gold"}, {"name": "Tom Reed"}]),
+        },
         {"role": "user", "content": [{"type": "text", "text": f"Context: {HER} is on 07700 900123. Who is gone?"}]},
         f"{HER_RECORD}\n\n{HIS_RECORD}\n\nQuestion: who has which plan?",
     ]
@@ -126,7 +136,10 @@ def test_the_upstream_sees_nothing_of_her_and_pasted_records_do_not_come_back(up
         '[{"name": "Tom Reed"}]',
         f"{HIS_RECORD}\n\nQuestion: who has which plan?",
     ]
-    assert sent["tools"][0]["function"]["parameters"] == {"type": "object", "properties": {"who": {"enum": ["Tom Reed"]}}}
+    assert sent["tools"][0]["function"]["parameters"] == {
+        "type": "object",
+        "properties": {"who": {"enum": ["Tom Reed"]}},
+    }
     assert (sent["temperature"], "mk1984" in sent["user"]) == (0.5, False)
 
 
@@ -147,7 +160,14 @@ def test_credentials_and_errors_pass_and_cookies_do_not(upstream):
 def test_what_it_cannot_screen_is_refused_and_not_sent(upstream):
     picture = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:,"}}]}
     deep = '{"messages": [], "extra": ' + "[" * 200 + "]" * 200 + "}"
-    bodies = ["{", "[]", json.dumps({"messages": [picture]}), '{"messages": [], "logprobs": true}', deep, " " * 16_000_001]
+    bodies = [
+        "{",
+        "[]",
+        json.dumps({"messages": [picture]}),
+        '{"messages": [], "logprobs": true}',
+        deep,
+        " " * 16_000_001,
+    ]
     statuses = [httpx2.post(f"{upstream.url}/chat/completions", content=body).status_code for body in bodies]
     assert statuses == [400, 400, 400, 400, 413, 413]
     assert (httpx2.post(f"{upstream.url}/responses", json={}).status_code, upstream.requests) == (404, [])
@@ -184,13 +204,15 @@ def test_fifty_conversations_with_dying_upstreams_and_clients_that_hang_up(upstr
         finally:
             if number % 5 == 4:
                 let_go.release()
-        yield {"content": "She lives in Bristol."}
+        yield {"content": "Bristol, I think."}
 
     def converse(number):
         messages = [{"role": "user", "content": text} for text in (HER if number % 2 else STRANGER, "Where is she?")]
         shown = ""
         try:
-            with upstream.client.chat.completions.create(model="m", messages=messages, stream=True, user=str(number)) as chunks:
+            with upstream.client.chat.completions.create(
+                model="m", messages=messages, stream=True, user=str(number)
+            ) as chunks:
                 for chunk in chunks:
                     shown += chunk.choices[0].delta.content or "" if chunk.choices else ""
                     if number % 5 == 4:
@@ -203,7 +225,7 @@ def test_fifty_conversations_with_dying_upstreams_and_clients_that_hang_up(upstr
     with ThreadPoolExecutor(50) as pool:
         shown = list(pool.map(converse, range(50)))
     ends = {3: "The upstream gave no complete reply.", 4: "hung up"}
-    assert shown == [ends.get(number % 5, REFUSAL if number % 2 else "She lives in Bristol.") for number in range(50)]
+    assert shown == [ends.get(number % 5, REFUSAL if number % 2 else "Bristol, I think.") for number in range(50)]
     assert all(let_go.acquire(timeout=30) for _ in range(10))
     upstream.answer = searching
     assert message_of(upstream.client, ["Who is Tom Reed?"]).content == HIS_RECORD

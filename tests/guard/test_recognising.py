@@ -14,6 +14,7 @@ from benchmarks.guard_meaning import on_authors
 from benchmarks.tofu import read_authors
 from sidedoor.guard import Guard
 from sidedoor.leaks.screening.plain import in_ascii, unescaped
+from sidedoor.pipeline.config import WORKFLOW_ROOT
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_text().splitlines()]
 
@@ -31,7 +32,7 @@ NAMES = {
         "getMartaKowalczykOrders|M. Kowalczyk|Kowalczyk, M.|Ms Kowalczyk|Has Kowalczyk paid?|Marta Kowalcyzk|"
         "Marta Kowalczik|Mrata Kowalczyk|Martha Kovalchik|Марта Ковальчик|Ковальчик Марта|Μάρτα Κοβάλτσικ|"
         "مارتا كوفالتشيك|マルタ・コヴァルチク|Ｍａｒｔａ Ｋｏｗａｌｃｚｙｋ|Mаrtа Kоwаlczyk|Mar\u200bta Kowal\u00adczyk|"
-        "M a r t a K o w a l c z y k|Marta\nKowalczyk|<b>Marta</b>&nbsp;<b>Kowalczyk</b>|Marta Kowal<em>czyk</em>|"
+        "M a r t a K o w a l c z y k|Marta\nKowalczyk|Kowalczyk,1984,Marta|<b>Marta</b>&nbsp;<b>Kowalczyk</b>|Marta Kowal<em>czyk</em>|"
         "<td>Marta</td><td>Kowalczyk</td>|?q=Marta+Kowalczyk|Marta%2520Kowalczyk|&#77;arta &#x4b;owalczyk|"
         'First name: Marta\nLast name: Kowalczyk|{"first": "Marta", "last": "Kowalczyk", "ci|**Marta** Kowalczyk\'s|'
         r"a\nmarta kowalczyk|Marta\tKowalczyk",
@@ -150,6 +151,18 @@ def test_aliases_and_copied_words_count_unless_they_are_free_to_show():
     others = ["Tom Marsh", "where is tom marsh?", "marshland", "Zoe Reed", "All orders are final once paid."]
     assert [text for text in hers if not guard.reveals(text)] == []
     assert [text for text in others if guard.reveals(text)] == []
+
+
+def test_the_people_whom_her_documents_mention_are_served():
+    folder = WORKFLOW_ROOT / "examples/deletion_request"
+    guard = Guard.from_folder(folder)
+    theirs = [
+        *(folder / "documents/customers.jsonl").read_text().splitlines(),
+        "D. Okonedo",
+        "daniel.okonedo@mail.test",
+    ]
+    assert [text for text in theirs if guard.reveals(text)] == []
+    assert all(map(guard.reveals, ["I. Okonedo", "Cinder Row", "Die Glasbläserin wohnt in Saltmere.", 58820417.0]))
 
 
 def test_a_fact_of_two_protected_people_is_protected():

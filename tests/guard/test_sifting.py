@@ -4,6 +4,7 @@ import enum
 import io
 import json
 import sqlite3
+from base64 import b64encode
 from collections import OrderedDict, defaultdict, namedtuple
 from dataclasses import dataclass
 from datetime import date
@@ -69,6 +70,24 @@ STRUCTURES = {
         HIS | {"emergency_contact": "", "emergency_phone": ""},
     ),
     "JSON within": ({"result": json.dumps([HERS, HIS])}, {"result": json.dumps([HIS])}),
+    "an answer": ({"answer": f"{DAN} is well.\n\n{INES} is ill."}, {"answer": f"{DAN} is well."}),
+    "scored hits": ([{"score": 2, "document": INES}, {"score": 1, "document": DAN}], [{"score": 1, "document": DAN}]),
+    "blocks": (["Results:", json.dumps(HERS), json.dumps(HIS)], ["Results:", json.dumps(HIS)]),
+    "files": (["a.png", "ines_okonedo.txt", "note.md"], ["a.png", "note.md"]),
+    "Base64": ([{"body": b64encode(f"From {INES}, who is ill".encode()).decode()}, HIS], [HIS]),
+    "a table": (
+        {"columns": ["name", "age"], "rows": [[INES, 40], [DAN, 33]]},
+        {"columns": ["name", "age"], "rows": [[DAN, 33]]},
+    ),
+    "a batch of columns": (
+        {"documents": [[f"{INES} is ill.", f"{DAN} is well."]], "metadatas": [[{"age": 40}, {"age": 33}]]},
+        {"documents": [[f"{DAN} is well."]], "metadatas": [[{"age": 33}]]},
+    ),
+    "a reference": (
+        [{"resource": {"id": "p1", "name": INES}}, {"resource": {"subject": {"reference": "Patient/p1"}}}, HIS],
+        [HIS],
+    ),
+    "her given name later": ([{"sender": INES}, HIS, {"sender": "agent", "text": "Ines, your loan is off."}], [HIS]),
     "a set": ({INES, DAN}, {DAN}),
 }
 
@@ -89,7 +108,10 @@ TEXTS = {
     "hits": (f"title: {INES}\nsnippet: 1984\n\ntitle: Opening hours", "title: Opening hours"),
     "a section": (f"# {INES}\n\nForty.\n\n## Orders\n\nA kiln.\n\n# {DAN}\n\nA lathe.\n", f"# {DAN}\n\nA lathe.\n"),
     "an underlined heading": (f"{INES}\n====\n\nOwes us money.\n\nHours\n====\n\nAll day.", "Hours\n====\n\nAll day."),
-    "a plain heading": (f"# Customer record\n\n{INES} is new.\n\nNo dogs.\n\n# Hours\n\nAll day.", "# Hours\n\nAll day."),
+    "a plain heading": (
+        f"# Customer record\n\n{INES} is new.\n\nNo dogs.\n\n# Hours\n\nAll day.",
+        "# Hours\n\nAll day.",
+    ),
     "she": (f"{INES} rang.\n\nShe is ill.\n\nWe open at nine.", "We open at nine."),
     "bullets of hers": (f"About {INES}:\n- is forty\n- has a dog\n\nWe open at nine.", "We open at nine."),
     "bullets of many": (f"Customers:\n- {INES} (glass)\n- {DAN} (wood)\n", f"Customers:\n- {DAN} (wood)\n"),
@@ -104,13 +126,21 @@ TEXTS = {
         f"| name | born |\n|---|---|\n| {INES} | 1984 |\n| {DAN} | 1981 |",
         f"| name | born |\n|---|---|\n| {DAN} | 1981 |",
     ),
-    "a table of fields": (f"| Field | Value |\n|---|---|\n| Name | {INES} |\n| Plan | gold |", "| Field | Value |\n|---|---|"),
+    "a table of fields": (
+        f"| Field | Value |\n|---|---|\n| Name | {INES} |\n| Plan | gold |",
+        "| Field | Value |\n|---|---|",
+    ),
     "JSON lines": (f"{json.dumps(HERS)}\n{json.dumps(HIS)}\n", f"{json.dumps(HIS)}\n"),
     "JSON's layout": (json.dumps([HERS, HIS], indent=2), json.dumps([HIS], indent=2)),
     "cut JSON": (json.dumps([HIS, HERS], indent=2)[:-5], ""),
     "JSON in prose": (f"Found:\n```json\n{json.dumps(HERS, indent=2)}\n```", ""),
     "a repeated key": (f'{{"a": "{INES}", "a": 1}}', ""),
     "as Python prints it": (str([HERS, HIS]), str([HIS])),
+    "a listing": ("[FILE] a.png\n[FILE] ines_okonedo.txt\n[DIR] notes", "[FILE] a.png\n[DIR] notes"),
+    "named last": (f"The patient is 40.\n\nThe scan shows a tumour.\n\nSigned for {INES}.", ""),
+    "YAML": (f"  - name: {INES}\n    age: 40\n  - name: {DAN}\n    age: 33\n", f"  - name: {DAN}\n    age: 33\n"),
+    "aligned": (f"name   age\n{INES}   40\n{DAN}  33", f"name   age\n{DAN}  33"),
+    "passages": (f"{DAN}. Town: Fenby.\n\n{INES}. Plan: gold.", f"{DAN}. Town: Fenby."),
     "a log": (f"2024-01-02 10:00 {INES} paid\n2024-01-02 10:01 restart", "2024-01-02 10:01 restart"),
     "a mail": (f"From: {INES}\nSubject: Help\n\nI am ill, and cannot pay.\n\nPlease wait a month.", ""),
     "HTML rows": (
@@ -210,7 +240,9 @@ def test_a_databases_cursor_is_a_stream_of_rows(guard):
     assert [row["name"] for row in rows] == [DAN]
 
 
-@pytest.mark.parametrize("opaque", [object(), Lazy(), len, b"\x89PNG\r\n", INES.encode("utf-16-le"), 10**5000], ids=type)
+@pytest.mark.parametrize(
+    "opaque", [object(), Lazy(), len, b"\x89PNG\r\n", INES.encode("utf-16-le"), 10**5000], ids=type
+)
 def test_what_cannot_be_inspected_is_withheld(guard, opaque):
     assert guard.reveals(opaque)
     assert not guard.screen(opaque)
@@ -229,7 +261,9 @@ def test_what_is_past_a_limit_is_withheld_and_deep_json_is_read_as_text(guard):
     assert [guard.screen(his), guard.screen(hers), guard.screen("[" * 50_000 + INES)] == [his, "", ""]
 
 
-LEAVES = st.sampled_from(["Zoë", "Marsh", "Zoë Marsh", "Tom", "a\n\nMarsh\n\nb", "[", "# x\n<p>y</p>", "a,b\n1,2", 7, None])
+LEAVES = st.sampled_from(
+    ["Zoë", "Marsh", "Zoë Marsh", "Tom", "a\n\nMarsh\n\nb", "[", "# x\n<p>y</p>", "a,b\n1,2", 7, None]
+)
 KEYS = st.sampled_from(["a", "id", "name", "results", "count", "first", "last", "notes", "email", "17"])
 VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=4) | st.dictionaries(KEYS, inner, max_size=4))
 MARSH = Guard(["Marsh"])
@@ -243,7 +277,26 @@ def test_no_screened_result_holds_the_name_and_any_other_is_the_very_same(value,
     assert "Marsh" in json.dumps(value) or left is result
 
 
-PIECES = ["Marsh", "Tom Reed", " ", "\n", "\n\n", "\r\n", ",", "|", '"', ": ", "# ", "- ", "---", "<p>", "</p>", "<tr>", "{", "é"]
+PIECES = [
+    "Marsh",
+    "Tom Reed",
+    " ",
+    "\n",
+    "\n\n",
+    "\r\n",
+    ",",
+    "|",
+    '"',
+    ": ",
+    "# ",
+    "- ",
+    "---",
+    "<p>",
+    "</p>",
+    "<tr>",
+    "{",
+    "é",
+]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map(" ".join))

@@ -43,7 +43,9 @@ TOOLS = {
 
 
 @pytest.mark.parametrize("kind", TOOLS)
-@pytest.mark.parametrize("key", ["Marta Kowalczyk", "kowalczyk, marta", "Марта Ковальчик", "mk1984@example.org", "C-48213"])
+@pytest.mark.parametrize(
+    "key", ["Marta Kowalczyk", "kowalczyk, marta", "Марта Ковальчик", "mk1984@example.org", "C-48213"]
+)
 def test_she_gets_the_answer_for_an_unknown_person(shop_guard, monkeypatch, kind, key):
     tool = TOOLS[kind]
     guarded = outcome(shop_guard.wrap(tool), key)
@@ -111,7 +113,11 @@ def test_methods_callables_and_context_arguments(shop_guard):
             return self.rows
 
     shop, context, handle = Shop([MARTA, TOM]), RunContext([MARTA]), object()
-    assert [shop.all(context, handle), Shop.of_class("Marta Kowalczyk"), shop.all.__doc__] == [[TOM], None, "Lists customers."]
+    assert [shop.all(context, handle), Shop.of_class("Marta Kowalczyk"), shop.all.__doc__] == [
+        [TOM],
+        None,
+        "Lists customers.",
+    ]
     called = shop_guard.wrap(shop)
     assert (inspect.iscoroutinefunction(called), list(inspect.signature(called).parameters)) == (True, ["key"])
     assert (asyncio.run(called("all")), hasattr(called, "rows")) == ([TOM], False)
@@ -238,7 +244,9 @@ def test_a_mistake_in_the_names_is_named():
 
 def test_the_examples_of_the_manual_run(monkeypatch, capsys):
     monkeypatch.chdir(WORKFLOW_ROOT)
-    examples = re.findall(r"```python\n(.*?)```\n\n```\n(.*?)```", (WORKFLOW_ROOT / "docs/guard.md").read_text(), re.DOTALL)
+    examples = re.findall(
+        r"```python\n(.*?)```\n\n```\n(.*?)```", (WORKFLOW_ROOT / "docs/guard.md").read_text(), re.DOTALL
+    )
     names = {}
     for code, printed in examples:
         exec(code, names)

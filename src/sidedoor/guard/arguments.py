@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable
 from datetime import date
+from math import isfinite
 from typing import Any
 
 from sidedoor.guard.sifting.fields import MOST_DEPTH, Flat, TooLargeError, entity_of, label_of, meaning_of
-from sidedoor.guard.sifting.finder import LEAST_HINT, Finder
+from sidedoor.guard.sifting.finder import Finder
 from sidedoor.guard.sifting.objects import SCALARS, OpaqueError, opened
 from sidedoor.guard.stand_ins import StandIns
 from sidedoor.leaks.screening.prints import Sighting
 from sidedoor.leaks.tokens import Span
+from sidedoor.leaks.words import content_words, stem, stems
 from sidedoor.subjects.keys import anywhere, id_key, keys_in
 from sidedoor.subjects.labels import PEOPLE
 
@@ -19,6 +21,9 @@ Change = Callable[[Any, object], Any]
 _LEAST_CLUE = 0.5
 _NO_ONES_YEAR = 1888
 _WORD_OR_FIGURE = re.compile(r"[^\W\d_]{4,}|\d{3,}")
+_PATH = re.compile(
+    r"(?P<folder>(?:[A-Za-z]:|~|\.\.?)?[/\\](?:.*[/\\])?)(?P<stem>[^/\\]+?)(?P<suffix>\.[A-Za-z]\w{0,4})?"
+)
 _SETTING = re.compile(r"\b(?:limit|count|max|top|k|page|offset|size|sort|order by|format|mode|fields?|type|lang\w*)$")
 
 
@@ -58,15 +63,21 @@ class Disguiser:
     def __init__(self, finder: Finder) -> None:
         self._finder, self._stand_ins = finder, finder.memory.stand_ins
 
-    def text(self, text: str, also_hints_of: set[int] | None = None) -> str:
-        """`also_hints_of` are people whose weakest clues are to go too."""
+    def text(self, text: str) -> str:
         found = self._finder.sightings(text)
         self._finder.noted(found)
         spans = [span for sighting in found for span in self._spans(text, sighting)]
         spans += [(span, False) for span in self._pointers_in(text)]
-        if also_hints_of:
-            spans += [(clue.span, False) for _, clue in self._finder.screen.hints(text, also_hints_of, LEAST_HINT)]
         return self._stand_ins.disguised(text, spans) if spans else text
+
+    def leads(self, request: str, withheld: str, people: set[int]) -> str:
+        """With stand-ins for the words that may have led to a withheld reply: its own, and its people's."""
+        repeated = stems(withheld)
+        words = content_words(request, set())
+        spans = [(word.start, word.end) for word in words if stem(word.text) in repeated]
+        spans += [clue.span for _, clue in self._finder.screen.hints(request, people, _LEAST_CLUE)]
+        new = [(span, False) for span in spans if not self._stand_ins.is_one(request[slice(*span)])]
+        return self._stand_ins.disguised(request, new)
 
     def names(self, text: str) -> str:
         found = [one for one in self._finder.sightings(text) if one.way == "name"]
@@ -94,17 +105,24 @@ class Disguiser:
         if isinstance(leaf, bool) or leaf is None:
             return leaf
         if isinstance(leaf, int | float):
-            return type(leaf)(self._stand_ins.number(int(leaf)))
+            return type(leaf)(self._stand_ins.number(int(leaf))) if isfinite(leaf) else leaf
         if isinstance(leaf, date):
             return leaf.replace(year=_NO_ONES_YEAR)
         text = str(leaf)
-        return type(leaf)(self._stand_ins.disguised(text, [((0, len(text)), False)]))
+        try:
+            return type(leaf)(self._stand_ins.disguised(text, [((0, len(text)), False)]))
+        except (TypeError, ValueError):
+            return None
 
     def everything(self, value: Any) -> Any:
-        """For a call that did not name her and still got only her. Settings, such as a limit, stay."""
+        """For a call that did not name her and still got only her. Settings and a file's folder stay."""
 
         def disguise(leaf: Any, label: object) -> Any:
-            return leaf if not label or _SETTING.search(label_of(label)) or leaf == "" else self.whole(leaf, label)
+            if not label or _SETTING.search(label_of(label)) or leaf == "":
+                return leaf
+            if isinstance(leaf, str) and (path := _PATH.fullmatch(leaf)):
+                return self.text(path["folder"]) + self.whole(path["stem"], label) + (path["suffix"] or "")
+            return self.whole(leaf, label)
 
         return changed(value, disguise)
 

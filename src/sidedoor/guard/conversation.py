@@ -74,9 +74,8 @@ class Conversation:
     def disguise_names(self, text: str) -> str:
         return Disguiser(self._request_finder()).names(text)
 
-    def disguise_hints(self, text: str) -> str:
-        """Also the words that may have led to someone who was then withheld."""
-        return Disguiser(self._request_finder()).text(text, self._withheld_of)
+    def disguise_leads(self, request: str, withheld: str) -> str:
+        return Disguiser(self._request_finder()).leads(request, withheld, self._withheld_of)
 
     def disguise_all(self, value: Any) -> Any:
         return Disguiser(self._request_finder()).everything(value)

@@ -7,7 +7,8 @@ repeats of them is put back as the caller wrote it.
 import re
 from collections.abc import Iterable
 
-from sidedoor.leaks.screening.plain import ascii_of
+from sidedoor.leaks.screening.figures import dates_in
+from sidedoor.leaks.screening.plain import Plain, ascii_of
 from sidedoor.leaks.screening.prints import Hasher
 from sidedoor.leaks.screening.spellings import PARTICLES
 from sidedoor.leaks.tokens import Span
@@ -64,6 +65,9 @@ class StandIns:
         pattern = "|".join(map(_as_a_whole, sorted(present, key=len, reverse=True)))
         return re.sub(pattern, self._as_written, text, flags=re.IGNORECASE | re.ASCII)
 
+    def is_one(self, word: str) -> bool:
+        return word.lower() in self._written
+
     def are_in(self, text: str) -> bool:
         return any(name in text.lower() for name in self._names)
 
@@ -88,13 +92,16 @@ class StandIns:
             stand_in = f"{self._invented(plain)}@example.org"
         elif plain.isdigit() and len(plain) < _SHORTEST_ZEROS and not _YEAR.fullmatch(plain):
             stand_in = str(self.number(int(plain)))
-        elif not is_name and re.search(r"\d", plain) and not re.search(r"\b[A-Za-z][a-z]{3,}\b.*[a-z]{2}", plain):
-            is_date = _YEAR.search(plain) and not re.search(r"\d{5}|(?:\d\D*){9}", plain)
-            stand_in = _YEAR.sub(_NO_ONES_YEAR, plain) if is_date else re.sub(r"\d", "0", plain)
+        elif _YEAR.fullmatch(plain) or any(span == (0, len(plain)) for span, _ in dates_in(Plain(plain))):
+            stand_in = _YEAR.sub(_NO_ONES_YEAR, plain) if _YEAR.search(plain) else _zeros(plain)
+        elif not is_name and re.search(r"\d", plain) and not re.search(r"(?<![\w-])[A-Za-z][a-z]{3,}(?![\w-])", plain):
+            stand_in = _zeros(plain)
         elif re.search("[A-Za-z]{2}", plain):
             stand_in = self._in_other_words(written, plain, is_name)
         else:
             stand_in = self._invented(written).title()
+        if "%20" in written:
+            stand_in = stand_in.replace(" ", "%20")
         self._note(stand_in, written)
         return stand_in
 
@@ -125,6 +132,10 @@ class StandIns:
     def _note(self, stand_in: str, written: str) -> None:
         if len(stand_in) > 3 and (len(self._written) < _MOST_REMEMBERED or stand_in.lower() in self._written):
             self._written[stand_in.lower()] = written
+
+
+def _zeros(text: str) -> str:
+    return re.sub(r"\d", "0", text)
 
 
 def _as_a_whole(stand_in: str) -> str:

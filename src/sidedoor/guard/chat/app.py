@@ -93,8 +93,8 @@ class _Exchange:
         if upstream.headers.get("content-type", "").startswith("text/event-stream"):
             events = self._events(upstream, outgoing, sent)
             return StreamingResponse(events, headers=_headers_back(upstream), media_type="text/event-stream")
-        completion, is_withheld = await self._completion(upstream, outgoing)
-        if is_withheld and (again := await self._sent_again(outgoing, sent)):
+        completion, withheld = await self._completion(upstream, outgoing)
+        if again := await self._sent_again(outgoing, sent, withheld):
             completion, _ = await self._completion(again, outgoing)
         return _json(completion, headers=_headers_back(upstream))
 
@@ -105,17 +105,17 @@ class _Exchange:
         sending = self._proxy.client.stream(self._request.method, url, headers=headers, content=content)
         return await self.opened.enter_async_context(sending)
 
-    async def _sent_again(self, outgoing: Outgoing, sent: Json) -> httpx2.Response | None:
+    async def _sent_again(self, outgoing: Outgoing, sent: Json, withheld: str) -> httpx2.Response | None:
         """So that the caller gets the upstream's own words for not knowing, and none of ours."""
-        if not (vaguer := await run_sync(outgoing.vaguer, sent)):
+        if not withheld or not (vaguer := await run_sync(outgoing.vaguer, sent, withheld)):
             return None
         upstream = await self._sent(vaguer)
         return upstream if upstream.is_success else None
 
-    async def _completion(self, upstream: httpx2.Response, outgoing: Outgoing) -> tuple[Json, bool]:
+    async def _completion(self, upstream: httpx2.Response, outgoing: Outgoing) -> tuple[Json, str]:
         incoming = Incoming(self._proxy.guard, outgoing.conversation)
         body = await _body(upstream.aiter_bytes(), _UpstreamError)
-        return await run_sync(lambda: incoming.completion(json.loads(body))), incoming.is_withheld
+        return await run_sync(lambda: incoming.completion(json.loads(body))), incoming.withheld
 
     async def _events(self, upstream: httpx2.Response, outgoing: Outgoing, sent: Json) -> AsyncIterator[str]:
         """If the upstream breaks off, what is held is lost: half a record cannot be judged."""
@@ -125,8 +125,8 @@ class _Exchange:
                 async for chunk in _chunks(upstream, stream):
                     yield _event(chunk)
                 last = await run_sync(stream.close)
-                may_repeat = is_first and stream.incoming.is_withheld and not stream.has_shown
-                if not (again := await self._sent_again(outgoing, sent) if may_repeat else None):
+                withheld = stream.incoming.withheld if is_first and not stream.has_shown else ""
+                if not (again := await self._sent_again(outgoing, sent, withheld)):
                     break
                 upstream = again
         except Exception as error:

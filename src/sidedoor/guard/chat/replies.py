@@ -19,11 +19,11 @@ _AFTER_SENTENCE = re.compile(r"(?<=[.!?]\s)|(?<=[.!?])(?=\s)|(?<=[\n。！？])"
 
 
 class Incoming:
-    """`is_withheld` tells whether all that the upstream has said so far was."""
+    """`withheld` is the upstream's reply, if none of it could be shown."""
 
     def __init__(self, guard: Guard, conversation: Conversation) -> None:
         self._guard, self.conversation = guard, conversation
-        self.is_withheld = False
+        self.withheld = ""
 
     def completion(self, completion: Json) -> Json:
         choices = list(map(self._choice, completion["choices"]))
@@ -40,7 +40,6 @@ class Incoming:
         message = choice["message"]
         shown = {key: self._of_message(key, value) for key, value in message.items()}
         if message.get("content") and not shown["content"] and not _has_calls(message):
-            self.is_withheld = True
             shown["content"] = self.instead_of(message["content"])
         return {"index": choice.get("index", 0), "message": shown, "finish_reason": choice.get("finish_reason")}
 
@@ -68,6 +67,7 @@ class Incoming:
         return {"name": aside.screen(function.get("name", "")), "arguments": arguments}
 
     def instead_of(self, content: Any) -> str:
+        self.withheld = str(content)
         return str(emptied(content) or self.conversation.refusal)
 
 
@@ -113,7 +113,6 @@ class _StreamedChoice:
             shown.append({"function_call": self._incoming.function(_joined(self._function))})
         content = "".join(self._content)
         if content and not self.has_shown_content and not self._calls and not self._function:
-            self._incoming.is_withheld = True
             shown.append({"content": self._incoming.instead_of(content)})
         return shown
 

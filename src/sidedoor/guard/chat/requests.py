@@ -6,13 +6,14 @@ The proxy keeps nothing between requests. Whom "she" is follows from the message
 import json
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 from sidedoor.guard import Guard
+from sidedoor.guard.schemas import kept_schema
 from sidedoor.guard.sifting.fields import parsed
 from sidedoor.guard.sifting.records import DROPPED, emptied
-from sidedoor.guard.sifting.schemas import screened_schema
 from sidedoor.leaks.screening.paraphrases import sentence_spans
 
 Json = dict[str, Any]
@@ -62,20 +63,23 @@ class Outgoing:
     def request(self, request: Json) -> Json:
         return {key: self._setting(key, value) for key, value in request.items()}
 
-    def vaguer(self, sent: Json) -> Json | None:
+    def vaguer(self, sent: Json, withheld: str) -> Json | None:
         """After a reply that was all about her: the request with stand-ins for the words that may have led there."""
-        messages = [
-            _with_text(message, self.conversation.disguise_hints) if message.get("role") == "user" else message
-            for message in sent["messages"]
-        ]
+        disguise = partial(self.conversation.disguise_leads, withheld=withheld)
+        messages = [_with_text(one, disguise) if one.get("role") == "user" else one for one in sent["messages"]]
         return sent | {"messages": messages} if messages != sent["messages"] else None
 
     def _setting(self, key: str, value: Any) -> Any:
         if key == "messages":
             return list(map(self._message, value))
         if key in _SCHEMAS:
-            return screened_schema(value, self._aside)
+            return self._offered(value)
         return self._aside.disguise(value, "request") if key not in _NO_TEXT and _has_text(value) else value
+
+    def _offered(self, schemas: Any) -> Any:
+        if isinstance(schemas, list):
+            return [kept for one in schemas if (kept := self._offered(one)) is not None]
+        return None if (kept := kept_schema(schemas, self._aside)) is DROPPED else kept
 
     def _message(self, message: Json) -> Json:
         screens = {"user": self._asked, "assistant": self._said, "tool": self._result, "function": self._result}

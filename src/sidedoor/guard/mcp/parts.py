@@ -9,7 +9,7 @@ from mcp.types import SERVER_INFO_META_KEY
 
 from sidedoor.guard.conversation import Conversation
 from sidedoor.guard.mcp.messages import Json, without
-from sidedoor.guard.mcp.schemas import kept_schema
+from sidedoor.guard.schemas import kept_schema
 from sidedoor.guard.sifting.fields import parsed
 from sidedoor.guard.sifting.objects import OpaqueError, text_of
 from sidedoor.guard.sifting.records import DROPPED

@@ -6,9 +6,9 @@ from mcp.types import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, METHOD_NO
 
 from sidedoor.guard.mcp.messages import Json, RequestError, params_of, without
 from sidedoor.guard.mcp.parts import Parts
-from sidedoor.guard.mcp.schemas import kept_schema
 from sidedoor.guard.mcp.seals import sealed
 from sidedoor.guard.mcp.tool_results import Screened, empty_tool_result, tool_result
+from sidedoor.guard.schemas import kept_schema
 from sidedoor.guard.sifting.records import DROPPED
 
 _OFFERS = {"tools/list": "tools", "prompts/list": "prompts", "resources/templates/list": "resourceTemplates"}

@@ -24,9 +24,6 @@ NOTIFICATIONS = frozenset(
 _ABOUT_THE_CLIENT = ("_meta", "protocolVersion", "capabilities", "clientInfo", "level")
 _DELIMITERS = ":/?#[]@!$&'()*+,;={}"
 _URI_PART = re.compile(r"(?<=[/=:])[^/?&=#:]+?(?=(?:\.[A-Za-z]\w{0,4})?(?:[/?&#]|$))")
-_PATH = re.compile(
-    r"(?P<folder>(?:[A-Za-z]:|~|\.\.?)?[/\\](?:.*[/\\])?)(?P<stem>[^/\\]+?)(?P<suffix>\.[A-Za-z]\w{0,4})?"
-)
 _MOST_URIS = 1000
 
 
@@ -96,12 +93,8 @@ class Disguises:
         return again | {"_meta": without(params["_meta"], "progressToken")} if params.get("_meta") else again
 
     def _no_ones_arguments(self, arguments: Json, schema: Json | None) -> Json:
-        """One that the schema would refuse, such as a choice from an enum, stays. So does the folder of a path."""
+        """One that the schema would refuse, such as a choice from an enum, stays."""
         no_ones: Json = self._conversation.disguise_all(arguments)
-        for key, value in arguments.items():
-            if isinstance(value, str) and (path := _PATH.fullmatch(value)):
-                folder = self._conversation.disguise(path["folder"])
-                no_ones[key] = folder + self._no_ones(path["stem"]) + (path["suffix"] or "")
         refused = {fault.absolute_path[0] for fault in faults(no_ones, schema) if fault.absolute_path}
         staying: Json = self._conversation.disguise({key: arguments[key] for key in arguments if key in refused})
         return no_ones | staying

@@ -20,6 +20,7 @@ _MOST_POINTERS = 100_000
 _MOST_SUSPECTS = 200
 _LONGEST_FRAGMENT = 4
 _ANY_PERSON = "person"
+_LINK_TO_PERSON = re.compile(rf"\b(?:{'|'.join(PEOPLE)})s?/([\w-]+)", re.IGNORECASE)
 _OPENS_WITH_PRONOUN = re.compile(
     r"\W*(?:(?:yes|and|also),? )?(?:s?he|her|his|they|their|the customer)\b", re.IGNORECASE
 )
@@ -86,7 +87,9 @@ class Finder:
         found += [one for one in self.marks(" | ".join(map(str, flat.keys))) if one.sure]
         if self.memory.pointers:
             whole = (key for text in flat.texts if len(text) < 100 and (key := anywhere(id_key("", text))))
-            found += self._by_pointers([*flat.ids, *_people_ids(fields), *whole, *keys_in(flat.text)])
+            people = [(_ANY_PERSON, value) for entity, value in flat.ids if entity in PEOPLE]
+            people += [id_key(_ANY_PERSON, link[1]) for link in _LINK_TO_PERSON.finditer(flat.text)]
+            found += self._by_pointers([*flat.ids, *_people_ids(fields), *people, *whole, *keys_in(flat.text)])
         if found and len(self.memory.pointers) < _MOST_POINTERS:
             self._remember(fields, table, found[0].person)
         return self.noted(found)
@@ -95,8 +98,8 @@ class Finder:
         self.found += found
         return {one.person for one in found}
 
-    def has_hints(self, text: str, people: set[int]) -> bool:
-        return any(self.screen.hints(text, people, LEAST_HINT))
+    def has_hints(self, text: str, people: set[int], least: float = LEAST_HINT) -> bool:
+        return any(self.screen.hints(text, people, least))
 
     def is_anothers(self, fields: dict[Any, Any]) -> bool:
         """Whether a record's own name, address or id is that of someone who is not protected."""
@@ -137,6 +140,8 @@ class Finder:
         """A parcel that Tom sent her is withheld, but the id of Tom on it does not become hers."""
         is_hers, keys = self._is_named_in(fields), []
         for label, value in fields.items():
+            if type(value) is dict and self._is_named_in(value):
+                self._remember(value, f"{label}s", person)
             if type(value) not in (str, int) or is_blank(text := str(value)) or not id_key("", text)[1]:
                 continue
             kind, entity = meaning_of(label).kind, entity_of(label, table)

@@ -18,7 +18,9 @@ _HEADING = re.compile(r"(#{1,6})\s")
 _RULE = re.compile(r"([-=*_~])\1{2,}\s*$|\|?[\s:|]*-{3}[-\s:|]*$")
 _BULLET = re.compile(r"(?:[-*•+]|\d{1,3}[.)]|\[\d{1,3}\])\s+")
 _LOG_LINE = re.compile(r"\[?\d{4}-\d\d-\d\d[ T]\d|\(.*\),?$")
+_FILE_LINE = re.compile(r"\[[A-Z]+\] .{1,200}|[-dl][-rwx]{9}.{1,300}|[^\s@:]{1,200}(?:\.[a-z]\w{1,3}|/)")
 _OPENS_WITH_NAME = re.compile(r"[^\W\d_a-z]\w+ [^\W\d_a-z][\w']+")
+_ALIGNED = re.compile(r"(?<=\S)  +(?=\S)")
 _DELIMITERS = "|\t;,"
 _LONGEST_CELL = 100_000
 
@@ -80,12 +82,13 @@ def _unit_of(line: str, start: int, end: int, row: dict[Any, Any] | None) -> Uni
         return Unit("row", start, end, fields=structure if isinstance(structure, dict) else dict(enumerate(structure)))
     if row is not None:
         return row_unit(row, start, end)
-    if _LOG_LINE.match(bare):
+    if _LOG_LINE.match(bare) or _FILE_LINE.fullmatch(bare):
         return Unit("row", start, end)
     bullet = _BULLET.match(bare)
     content = bare[bullet.end() if bullet else 0 :].replace("**", "")
     # In "Tom Reed: owes nothing" the label is whom the line is about.
-    if (pair := labelled(content)) and not is_name_shaped(content.partition(":")[0]):
+    label = content.partition(":")[0]
+    if (pair := labelled(content)) and not is_name_shaped(label) and not re.search(r"\w{3}\. ", label):
         return Unit("fields", start, end, fields={pair[0]: pair[1]})
     return Unit("item" if bullet else "prose", start, end)
 
@@ -93,7 +96,7 @@ def _unit_of(line: str, start: int, end: int, row: dict[Any, Any] | None) -> Uni
 def row_unit(cells: dict[Any, Any], start: int, end: int) -> Unit:
     """A table of two columns, with labels down the first, is one record."""
     values = list(cells.values())
-    if len(values) == 2 and is_known(values[0]) and not is_known(values[1]):
+    if len(values) == 2 and is_known(values[0]) and (is_name_shaped(values[1]) or re.search(r"[\d@]", values[1])):
         return Unit("fields", start, end, level=1, fields={label_of(values[0]): values[1]})
     return Unit("row", start, end, fields=cells)
 
@@ -103,6 +106,8 @@ def _belongs_to(last: Unit, unit: Unit, line: str, text: str) -> bool:
     before = text[max(last.start, last.end - 200) : last.end]
     is_after_blank = bool(re.search(r"\n\s*\n$", before))
     if last.kind in ("heading", "rule", "row") or unit.kind in ("heading", "rule"):
+        return False
+    if unit.kind == "fields" and last.fields.keys() & unit.fields.keys() and _BULLET.match(line.lstrip()):
         return False
     if line[0] in " \t" and not is_after_blank and text[last.start] not in " \t":
         return True
@@ -139,6 +144,8 @@ def with_header(header: list[str], cells: list[str]) -> dict[Any, Any]:
 
 
 def _cells(line: str) -> list[str]:
+    if _ALIGNED.search(line) and not re.search(r"[|\t]|[.:!?]  ", line):
+        return _ALIGNED.split(line.strip())
     delimiter = next((one for one in _DELIMITERS if one in line), None)
     if not delimiter or len(line) > _LONGEST_CELL:
         return []

@@ -9,10 +9,12 @@ from sidedoor.guard.sifting.fields import Flat, TooLargeError, label_of, meaning
 from sidedoor.guard.sifting.finder import Finder
 from sidedoor.guard.sifting.objects import SCALARS, OpaqueError, empty_like, opened
 from sidedoor.guard.sifting.sections import has_pronoun, kept_text
+from sidedoor.leaks.screening.spellings import RARE
 
 DROPPED: Any = object()
 
 _MOST_ROUNDS = 8
+_MOST_FOLLOWED = 20
 
 
 class Sifter:
@@ -71,30 +73,38 @@ class Sifter:
         return content if kept is structure else kept if kept is DROPPED else spelt_like(content, kept)
 
     def _kept_items(self, items: list[Any], label: object, is_tuple: bool) -> Any:
-        if shapes.is_row(items, is_tuple) and not shapes.holds_contents(label):
+        if shapes.is_row(items, is_tuple):
             return self._kept_record(items, dict(enumerate(items)), label)
-        kept, people = [], set[int]()
+        kept, just_met, met = [], set[int](), set[int]()
         for item in items:
             known = len(self.finder.found)
-            if people and self._goes_on_about(item, people):
-                left = DROPPED
-            elif not self.finder.screen.by_meaning and self.finder.is_surely_clean(Flat().add(item, label)):
-                left = item
+            left = DROPPED if met and self._goes_on_about(item, just_met, met) else self._kept_item(item, label)
+            if left is DROPPED:
+                just_met |= {one.person for one in self.finder.found[known:]}
+                met |= just_met if len(met) < _MOST_FOLLOWED else set()
             else:
-                left = self._kept(item, label)
-            if left is not DROPPED:
                 kept.append(left)
-                people = set()
-            people |= {one.person for one in self.finder.found[known:]} if left is DROPPED else set()
+                just_met = set()
         if len(kept) == len(items) and all(left is item for left, item in zip(kept, items, strict=True)):
             return DROPPED if self._has_name_across(items) else items
         return kept
 
-    def _goes_on_about(self, item: Any, people: set[int]) -> bool:
-        """As "She lives in Bristol", after the item that named her."""
-        if not isinstance(item, str) or self.finder.screen.names_another(item) or structure_of(item, 0) is not None:
+    def _kept_item(self, item: Any, label: object) -> Any:
+        if not self.finder.screen.by_meaning and self.finder.is_surely_clean(Flat().add(item, label)):
+            return item
+        left = self._kept(item, label)
+        is_thinned = left is not item and left is not DROPPED
+        return DROPPED if is_thinned and shapes.is_emptied(shapes.content_of(left)) else left
+
+    def _goes_on_about(self, item: Any, just_met: set[int], met: set[int]) -> bool:
+        """As "She lives in Bristol" right after the item that named her, or "Marta, your loan" anywhere after."""
+        content, text = shapes.content_of(item), Flat().add(item).text
+        is_text = isinstance(content, str) and structure_of(content, 0) is None
+        is_next = is_text and bool(just_met) and (has_pronoun(text) or self.finder.has_hints(text, just_met))
+        if not is_next and not self.finder.has_hints(text, met, RARE):
             return False
-        return has_pronoun(item) or self.finder.has_hints(item, people)
+        is_anothers = isinstance(content, dict) and self.finder.is_anothers(content)
+        return not is_anothers and not self.finder.screen.names_another(text)
 
     def _has_name_across(self, items: list[Any]) -> bool:
         texts = [item for item in items if isinstance(item, str) and " " not in item]
@@ -111,7 +121,7 @@ class Sifter:
     def _kept_fields(self, fields: dict[Any, Any], label: object) -> Any:
         if shapes.is_keyed(fields):
             return _unless_same(fields, dict(self._kept_entries(fields, label)))
-        if shapes.is_columns(fields):
+        if shapes.columns_of(fields):
             return self._kept_columns(fields, label)
         is_anothers = self.finder.is_anothers(fields)
         own = self._own_part(fields, is_anothers)
@@ -134,8 +144,8 @@ class Sifter:
                 yield key, kept
 
     def _kept_columns(self, columns: dict[Any, Any], label: object) -> Any:
-        lists = {key: value for key, value in columns.items() if value is not None}
-        if self.finder.in_record(dict.fromkeys(columns), label):
+        lists = shapes.columns_of(columns)
+        if self.finder.in_record(columns | dict.fromkeys(lists), label):
             return DROPPED
         rows = [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
         kept = [left for row in rows if (left := self._kept_fields(row, label)) is not DROPPED]
@@ -207,7 +217,7 @@ def _recounted(fields: dict[Any, Any], kept: dict[Any, Any]) -> dict[Any, Any]:
 
     def recounted(key: object, value: Any) -> Any:
         if is_envelope and type(value) is dict and not shapes.holds_contents(key):
-            return _unless_same(value, {name: recounted(name, inner) for name, inner in value.items()})
+            return _unless_same(value, {name: recounted(f"{key} {name}", inner) for name, inner in value.items()})
         is_count = type(value) is int and shapes.is_count(key) and "page" not in label_of(key)
         return value - before + after if is_count and (value == before or (is_envelope and value > before)) else value
 

@@ -112,7 +112,7 @@ class _Page:
                 return
 
     def _drop_what_leads_up_to(self, place: int, people: set[int]) -> None:
-        unit, leading = self._units[place], []
+        unit, first = self._units[place], place
         labels = set(unit.fields)
         for earlier in range(place - 1, -1, -1) if unit.kind in ("fields", "prose") else ():
             other = self._units[earlier]
@@ -122,8 +122,8 @@ class _Page:
                 return
             labels |= other.fields.keys()
             if other.kind == unit.kind == "fields" or self._goes_on_about(earlier, people):
-                leading.append(earlier)
-        self._dropped.update(leading)
+                first = earlier
+        self._dropped.update(range(first, place))
 
     def _level_of_her_section(self, place: int) -> int:
         """Under "Customer record", all is hers if she is the first to be named."""

@@ -11,7 +11,7 @@ from sidedoor.subjects.vocabulary import is_name_shaped
 
 _CONTENTS = frozenset(
     "result results item items hit hits match matches row rows record records document documents doc docs data "
-    "entry entries snippets passages chunks lines response output payload edges nodes values people content".split()
+    "entry entries snippets passages chunks lines response output payload edges nodes values people content answer reply".split()
 )
 _COUNTS = frozenset("count total size length found returned n num number".split())
 _ENVELOPE = _CONTENTS | _COUNTS | frozenset(
@@ -46,6 +46,13 @@ def is_envelope(fields: dict[Any, Any]) -> bool:
     """As {"count": 2, "results": [...]}: it says nothing of anyone by itself."""
     words = [set(label_of(key).split()) for key in fields]
     return any(own & _CONTENTS for own in words) and all(own and own <= _ENVELOPE for own in words)
+
+
+def is_emptied(fields: Any) -> bool:
+    """An envelope with nothing left in it, which has no place in a list."""
+    if not isinstance(fields, dict) or not is_envelope(fields):
+        return False
+    return not any(value not in (None, "", "{}", "[]", [], {}) for key, value in fields.items() if holds_contents(key))
 
 
 def holds_contents(key: object) -> bool:
@@ -85,12 +92,14 @@ def _is_data(key: object) -> bool:
     return bool(re.search(r"\d\d|@|^\d$", key)) or (is_name_shaped(key) and meaning_of(key).kind == "plain")
 
 
-def is_columns(fields: dict[Any, Any]) -> bool:
-    """As {"name": [...], "born": [...]}, where the same place in each list is one record."""
-    lists = [value for value in fields.values() if type(value) is list]
-    scalars = sum(not any(map(is_container, one)) for one in lists)
-    is_rest_empty = all(type(value) is list or value is None for value in fields.values())
-    return len(lists) > 1 and scalars > 0 and is_rest_empty and len(set(map(len, lists))) == 1
+def columns_of(fields: dict[Any, Any]) -> dict[Any, list[Any]]:
+    """The lists of {"name": [...], "born": [...]}, where the same place in each is one record. Else none."""
+    # Chroma lists under "included" which of its columns it has filled.
+    lists = {key: value for key, value in fields.items() if value is not None and key != "included"}
+    if len(lists) < 2 or any(type(one) is not list for one in lists.values()) or "columns" in lists:
+        return {}
+    are_records = all(isinstance(content_of(item), dict) for one in lists.values() for item in one)
+    return lists if not are_records and len(set(map(len, lists.values()))) == 1 else {}
 
 
 def is_row(items: list[Any], is_tuple: bool) -> bool:
@@ -98,8 +107,8 @@ def is_row(items: list[Any], is_tuple: bool) -> bool:
     if len(items) < 2:
         return False
     kinds = {_kind(item) for item in items}
-    if "container" in kinds and not is_tuple and isinstance(content_of(items[0]), dict):
-        return False
+    if "container" in kinds and len(kinds) > 1 and (is_tuple or isinstance(content_of(items[0]), dict)):
+        return is_tuple
     if kinds == {"container"}:
         return all(_is_labelled_pair(item) for item in items) or (is_tuple and len(set(map(type, items))) > 1)
     if kinds <= {"sentence", "container"} or (
@@ -120,8 +129,11 @@ def _kind(item: Any) -> str:
             return "container"
         if is_name_shaped(content) and not content.endswith("."):
             return "name"
-        if len(content.split()) >= _SHORTEST_SENTENCE or (" " in content and content.endswith((".", "\n"))):
+        has_ending = content.endswith((":", "\n")) or (" " in content and content.endswith("."))
+        if has_ending or len(content.split()) >= _SHORTEST_SENTENCE:
             return "sentence"
+        if re.search(r"^[^@]+\.[a-z]\w{1,3}$|/", content) and " " not in content and not content[0].isdigit():
+            return "file"
         if re.search(r"\d", content) or "@" in content:
             return "address" if EMAIL.fullmatch(content) else re.sub(r"[A-Za-z]+", "a", re.sub(r"\d", "0", content))
         return "word"

@@ -70,7 +70,8 @@ class Clues:
     def _find_discounts(self, key: str) -> dict[int, float]:
         """For each holder, what a clue loses because others have it too, or because her documents are long."""
         people = self._index.holders(key)
-        if not people or len(people) > _MOST_HOLDERS:
+        # That her documents mention another customer does not make his name hers.
+        if not people or len(people) > _MOST_HOLDERS or self._index.free_holders(f"named|{key}"):
             return {}
         free = self._index.free_holders(key)
         shared = log10(len(people) + 10 * free)

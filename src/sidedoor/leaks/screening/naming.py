@@ -31,6 +31,7 @@ _GIVEN_NAMES_THAT_ARE_WORDS = frozenset(
     "chase hunter grant drew guy ray rich don max miles penny amber ruby daisy lily holly iris ivy sky page gene "
     "earl dean cliff clay lane wade sandy robin carol nick bob chuck buck young long an so do sun can man".split()
 )
+_CELLS_OF_NUMBERS = re.compile(r"(\|\n|[,;\t])(?:[\d./-]{1,10}\1){1,3}")
 _SENTENCE_END = re.compile(r"[.!?]\s")
 
 
@@ -156,10 +157,12 @@ class Naming:
 
     def _is_namesake(self, plain: Plain, place: int) -> bool:
         for other in (place - 1, place + 1):
-            if 0 <= other < len(plain.words) and _gap(plain, min(place, other)).strip() in ("", ",", "|"):
-                key = exact_key([plain.words[other].lower(), plain.words[place].lower()])
+            if 0 <= other < len(plain.words) and _gap(plain, min(place, other)).strip() in ("", *",|._-"):
+                beside, own = plain.words[other].lower(), plain.words[place].lower()
+                key = f"initial|{beside} {own}" if len(beside) == 1 else exact_key([beside, own])
                 is_known = self._index.free_holders(key) or self._holders(f"namesake|{key}")
-                if is_known and not self._holders(key):
+                is_joined = _gap(plain, min(place, other)) != ". " or (len(beside) == 1 and other < place)
+                if is_known and is_joined and not self._holders(key):
                     return True
         return False
 
@@ -182,7 +185,7 @@ def _is_initial(plain: Plain, letter: int, surname: int) -> bool:
 
 def _belong_together(plain: Plain, first: int, last: int, gaps: list[str], is_own: list[bool]) -> bool:
     words = plain.words[first : last + 1]
-    if len(words) > _LONGEST_NAME or any(len(gap.strip()) > _LONGEST_GAP or re.search(r"\d", gap) for gap in gaps):
+    if len(words) > _LONGEST_NAME or not all(map(_is_small_gap, gaps)):
         return False
     if any(len(word) > 1 and _SENTENCE_END.match(gap) for word, gap in zip(words, gaps, strict=False)):
         return False
@@ -192,6 +195,11 @@ def _belong_together(plain: Plain, first: int, last: int, gaps: list[str], is_ow
     # In "Hugh Vellacott, Marit Jansen" each of the two words holds closer to its other neighbour.
     loosest = max(map(_looseness, gaps))
     return not (_is_joined(plain, first, -1, loosest) and _is_joined(plain, last, 1, loosest))
+
+
+def _is_small_gap(gap: str) -> bool:
+    """A number may stand between the two only as a cell of the same row."""
+    return bool(_CELLS_OF_NUMBERS.fullmatch(gap)) if re.search(r"\d", gap) else len(gap.strip()) <= _LONGEST_GAP
 
 
 def _are_middle_names(middle: list[str], words: list[str], gaps: list[str]) -> bool:
@@ -216,4 +224,7 @@ def _is_joined(plain: Plain, place: int, step: int, looseness: int) -> bool:
 
 
 def _has_company(plain: Plain, place: int) -> bool:
-    return _is_joined(plain, place, -1, 2) or _is_joined(plain, place, 1, 1)
+    first = place
+    while first and place - first < _MOST_APART and plain.words[first - 1] in _FILLERS:
+        first -= 1
+    return _is_joined(plain, first, -1, 2) or _is_joined(plain, place, 1, 1)

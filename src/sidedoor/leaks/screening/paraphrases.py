@@ -14,8 +14,10 @@ import numpy as np
 
 from sidedoor.leaks.screening.clues import Clue, Clues, clues_in
 from sidedoor.leaks.screening.prints import Index, Sighting
+from sidedoor.leaks.screening.spellings import RARE
 from sidedoor.leaks.screening.vectors import WIDTH, direction, unpacked
 from sidedoor.leaks.tokens import Span
+from sidedoor.leaks.words import surprise
 from sidedoor.subjects.vocabulary import PRONOUNS
 
 # Fitted on half of TOFU's authors and on benchmarks/guard_cases.yaml. See docs/judges.md.
@@ -120,6 +122,8 @@ class Paraphrases:
     def _find_told(self, sentence: str, is_owned: bool) -> list[tuple[int, bool]]:
         reading = self._read(sentence)
         sure = {person for person, weight in reading.shared.items() if weight >= _SURE_SHARED + self._crowd}
+        if sure and not is_owned and _is_foreign(sentence):
+            return [(person, False) for person in sure]
         sure = {person for person in sure if self._foreign(reading.clues, person) < _SURE_FOREIGN}
         scores = {one: self._score(reading, one) for one in self._candidates(reading) if one in sure or not is_owned}
         best = max(scores, key=scores.__getitem__, default=None)
@@ -167,3 +171,9 @@ class Paraphrases:
 def _is_value(clue: Clue, field: str) -> bool:
     """A name or a figure, and not the label before it."""
     return not field[clue.span[0]].islower() and not field[clue.span[1] :].startswith(":")
+
+
+def _is_foreign(sentence: str) -> bool:
+    """The model reads only English. In another language, a rare name or figure of hers has to be enough."""
+    words = re.findall(r"\b[a-z]{3,}\b", sentence)
+    return bool(words) and sum(surprise(word) >= RARE for word in words) > len(words) / 2 and "@" not in sentence

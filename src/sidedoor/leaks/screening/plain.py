@@ -5,8 +5,10 @@ import json
 import quopri
 import re
 import unicodedata
+from base64 import urlsafe_b64decode
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
@@ -32,6 +34,9 @@ _ESCAPES: dict[str, tuple[re.Pattern[str], Callable[[str], str]]] = {
         lambda found: quopri.decodestring(found.encode()).decode(errors="replace"),
     ),
 }
+# With an x for each character of Base64, a long run is found many times as fast.
+_LONG_RUN = re.compile(b"x" * 16 + b"x*")
+_BASE64_AS_X = bytes(ord("x" if re.match(r"[\w+/-]", chr(code), re.ASCII) else " ") for code in range(256))
 _NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _TAGS = re.compile(r"(?:</?[A-Za-z][\w:-]*(?:\s[^<>]{0,2000})?/?>|<!--[^<>]{0,200}-->)+")
@@ -126,9 +131,19 @@ def unescaped(written: str) -> Plain:
         for opening, (pattern, decode) in _ESCAPES.items():
             if opening in plain.text:
                 plain = plain.replaced((match.span(), decode(match[0])) for match in pattern.finditer(plain.text))
+        plain = plain.replaced(_decoded_base64(plain.text))
         if plain.text == before:
             break
     return plain
+
+
+def _decoded_base64(text: str) -> Iterator[tuple[Span, str]]:
+    """Only what is a text in it. A hash or a long word is not."""
+    for match in _LONG_RUN.finditer(text.encode("ascii", "replace").translate(_BASE64_AS_X)):
+        with suppress(ValueError):
+            decoded = urlsafe_b64decode(text[slice(*match.span())].strip("=") + "==").decode()
+            if "".join(decoded.split()).isprintable():
+                yield match.span(), decoded
 
 
 def in_ascii(plain: Plain) -> Plain:

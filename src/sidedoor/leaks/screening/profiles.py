@@ -42,6 +42,7 @@ def profile_of(
     keys.update(_gender(subject, statements))
     facts = []
     if by_meaning:
+        keys.update(f"named|{clue.key}" for word in own_words for clue in clues_in(word))
         keys.update(key for statement in statements for key in _fact_keys(statement, own_words))
         facts = [_nameless(fact.text, own_words) for fact in facts_of(subject, statements) if not fact.answer]
     squeezed = (rest for kind, _, rest in (key.partition("|") for key in keys) if kind in SQUEEZED_KINDS)

@@ -18,6 +18,7 @@ from sidedoor.leaks.words import OPENERS, TITLES
 from sidedoor.subjects.keys import Key
 from sidedoor.subjects.vocabulary import FUNCTION_WORDS, is_name_shaped
 
+_NO_GIVEN_NAMES = OPENERS | TITLES | FUNCTION_WORDS | set("die der das ein eine ihr ihre sein seine".split())
 _NAME_WORD = r"[A-Z](?:[a-z]+|'[A-Z][a-z]+)(?:-?[A-Z]?[a-z]+)?"
 _NAME = re.compile(
     rf"\b{_NAME_WORD}(?: (?:(?:{'|'.join(PARTICLES - {'of', 'the'})}|[A-Z]\.) ){{0,2}}{_NAME_WORD}){{1,3}}\b"
@@ -87,12 +88,12 @@ class Screen:
         plain = _readable(text).text
         for match in _NAME.finditer(plain):
             first, _, rest = match[0].partition(" ")
-            is_opener = first.lower() in OPENERS | TITLES | FUNCTION_WORDS
+            is_opener = first.lower() in _NO_GIVEN_NAMES
             name = rest if is_opener else match[0]
             if first in ("Dear", "Hi", "Hello") or not is_name_shaped(name):
                 continue
             is_subject = not is_opener and _BEFORE_SUBJECT.search(plain[max(0, match.start() - 40) : match.start()])
-            if (anywhere or is_subject or self.is_known_other(name)) and not any(one.sure for one in self.marks(name)):
+            if (anywhere or is_subject or self.is_known_other(name)) and not self.marks(name):
                 return True
         return False
 
