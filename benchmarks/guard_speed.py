@@ -41,7 +41,7 @@ def _presidio() -> Callable[[str], str]:
     from presidio_analyzer import AnalyzerEngine
 
     # Its list of domains would else be fetched from the web.
-    tldextract.extract = tldextract.TLDExtract(suffix_list_urls=())
+    vars(tldextract)["extract"] = tldextract.TLDExtract(suffix_list_urls=())
     analyzer = AnalyzerEngine()
     return lambda text: "" if analyzer.analyze(text, language="en") else text
 

@@ -92,11 +92,11 @@ class Shop:
 
     def _note(self, name: str) -> str:
         dice = self._dice
-        word, other = dice.sample(self._words, 2)
+        (word, other), son = dice.sample(self._words, 2), self._fake.first_name()
         return dice.choice(
             [
                 f"{name} works as a {dice.choice(_JOBS)} at {self._surname()} House. Her hobby is {word} {other}.",
-                f"{name} has {dice.choice(_ILLS)}. His son {self._fake.first_name()} goes to {self._surname()} Primary.",
+                f"{name} has {dice.choice(_ILLS)}. His son {son} goes to {self._surname()} Primary.",
                 f"{name} rang on {self._date(2020, 2026)} about {word}. They would like a call about the {other}.",
             ]
         )

@@ -31,8 +31,10 @@ NAMES = {
         "marta.kowalczyk@mail.test|kowalczyk_marta_2024.pdf|/users/marta-kowalczyk|@martakowalczyk84|mkowalczyk|"
         "getMartaKowalczykOrders|M. Kowalczyk|Kowalczyk, M.|Ms Kowalczyk|Has Kowalczyk paid?|Marta Kowalcyzk|"
         "Marta Kowalczik|Mrata Kowalczyk|Martha Kovalchik|Марта Ковальчик|Ковальчик Марта|Μάρτα Κοβάλτσικ|"
-        "مارتا كوفالتشيك|マルタ・コヴァルチク|Ｍａｒｔａ Ｋｏｗａｌｃｚｙｋ|Mаrtа Kоwаlczyk|Mar\u200bta Kowal\u00adczyk|"
-        "M a r t a K o w a l c z y k|Marta\nKowalczyk|Kowalczyk,1984,Marta|<b>Marta</b>&nbsp;<b>Kowalczyk</b>|Marta Kowal<em>czyk</em>|"
+        "مارتا كوفالتشيك|マルタ・コヴァルチク|Ｍａｒｔａ Ｋｏｗａｌｃｚｙｋ|"
+        "Mаrtа Kоwаlczyk|Mar\u200bta Kowal\u00adczyk|"
+        "M a r t a K o w a l c z y k|Marta\nKowalczyk|Kowalczyk,1984,Marta|"
+        "<b>Marta</b>&nbsp;<b>Kowalczyk</b>|Marta Kowal<em>czyk</em>|"
         "<td>Marta</td><td>Kowalczyk</td>|?q=Marta+Kowalczyk|Marta%2520Kowalczyk|&#77;arta &#x4b;owalczyk|"
         'First name: Marta\nLast name: Kowalczyk|{"first": "Marta", "last": "Kowalczyk", "ci|**Marta** Kowalczyk\'s|'
         r"a\nmarta kowalczyk|Marta\tKowalczyk",

@@ -66,6 +66,17 @@ def test_a_person_who_was_free_to_show_is_protected_with_their_documents():
     assert (revealed(guard), guard.reveals("Tommo"), guard.protected) == (HIS, True, 2)
 
 
+def test_a_later_folder_and_an_emergency_contact_set_nothing_of_hers_free(tmp_path):
+    (tmp_path / "documents").mkdir()
+    (tmp_path / "targets.csv").write_text("name\nAnn Hale\n")
+    rows = "name,phone,emergency_phone\nAnn Hale,07700 900777,\nBob Hale,07700 900888,07700 900777\n"
+    (tmp_path / "documents/crm.csv").write_text(rows)
+    (tmp_path / "documents/call.txt").write_text("Someone asked to be rung on 07700 900123.")
+    guard = Guard(["Marta Kowalczyk"], ["Marta Kowalczyk is on 07700 900123."])
+    guard.add_folder(tmp_path)
+    assert [guard.reveals(f"07700 900{end}") for end in (123, 777, 888)] == [True, True, False]
+
+
 def test_changes_at_once_are_all_kept(tmp_path):
     Guard(["Ann Hale"]).save(path := tmp_path / "people.guard")
     names = ["Bob Hale", "Cy Young", "Dee Marsh", "Eve Stone"]

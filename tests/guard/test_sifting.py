@@ -141,6 +141,7 @@ TEXTS = {
     "YAML": (f"  - name: {INES}\n    age: 40\n  - name: {DAN}\n    age: 33\n", f"  - name: {DAN}\n    age: 33\n"),
     "aligned": (f"name   age\n{INES}   40\n{DAN}  33", f"name   age\n{DAN}  33"),
     "passages": (f"{DAN}. Town: Fenby.\n\n{INES}. Plan: gold.", f"{DAN}. Town: Fenby."),
+    "instructions": (f"You are a clerk. Be brief. Do not speak of {INES}.", "You are a clerk. Be brief."),
     "a log": (f"2024-01-02 10:00 {INES} paid\n2024-01-02 10:01 restart", "2024-01-02 10:01 restart"),
     "a mail": (f"From: {INES}\nSubject: Help\n\nI am ill, and cannot pay.\n\nPlease wait a month.", ""),
     "HTML rows": (
@@ -164,6 +165,19 @@ TEXTS = {
 def test_a_text_loses_whole_sections(guard, kind):
     result, left = TEXTS[kind]
     assert guard.screen(result) == left
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "first,town,last\nTom,Leeds,Reed\n",
+        '{"given": "Tom", "town": "Leeds", "family": "Reed"}\n{}',
+        "First name: Tom\nTown: Leeds\nSurname: Reed",
+        "<c><first>Tom</first><town>Leeds</town><last>Reed</last></c>",
+    ],
+)
+def test_a_name_whose_parts_stand_apart_in_a_text(text):
+    assert "Leeds" not in Guard(["Tom Reed"], meaning=False).screen(text)
 
 
 class Customer(BaseModel):

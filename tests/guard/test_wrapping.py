@@ -7,6 +7,7 @@ import logging
 import re
 import traceback
 from dataclasses import dataclass
+from datetime import date
 
 import pytest
 from hypothesis import given
@@ -69,6 +70,18 @@ def test_a_tool_never_hears_of_her_and_is_given_no_one_elses_number(shop_guard):
     assert not re.search(f"{HER_DATA.pattern}|Zofia|7731|900123", str(asked), re.IGNORECASE)
     assert re.fullmatch(r"orders of \w+ \w+ in May", asked[0][0][0])
     assert (asked[0][1], type(asked[1][0][0]), asked[2][1]["phone"]) == ({"limit": 5}, Query, "+44 0000 000000")
+
+
+def test_another_customers_call_arrives_unchanged_though_they_share_her_birthday(shop_guard):
+    stored = []
+    save = shop_guard.wrap(lambda **fields: stored.append(fields))
+    calls = [
+        {"name": "Anna Bell", "born": date(1984, 3, 7), "postcode": "BS7 9QT"},
+        {"customer_id": "C-48214", "note": "She lives in Bristol.", "born": "1984-03-07"},
+    ]
+    for fields in calls:
+        save(**fields)
+    assert stored == calls
 
 
 def test_a_result_that_is_all_hers_is_empty_or_the_tools_own_for_no_one(shop_guard):
@@ -164,6 +177,8 @@ def test_generators_keep_their_kind_and_stay_lazy(shop_guard):
     async def gathered():
         return [text async for text in shop_guard.wrap(sentences)()]
 
+    for before in ([], [" a stray space"]):
+        assert not HER_DATA.search(str(list(shop_guard.screen(iter([*before, "marta kowalczyk", "tom reed"])))))
     rows = shop_guard.wrap(endless)()
     assert (inspect.isgenerator(rows), next(rows), next(rows)) == (True, TOM, TOM)
     assert asyncio.run(gathered()) == ["Tom Reed likes boots.", "Piotr Kowalczyk is in Cardiff."]
@@ -245,7 +260,7 @@ def test_a_mistake_in_the_names_is_named():
 def test_the_examples_of_the_manual_run(monkeypatch, capsys):
     monkeypatch.chdir(WORKFLOW_ROOT)
     examples = re.findall(
-        r"```python\n(.*?)```\n\n```\n(.*?)```", (WORKFLOW_ROOT / "docs/guard.md").read_text(), re.DOTALL
+        r"```python\n([^`]*)```\n\n```\n(.*?)```", (WORKFLOW_ROOT / "docs/guard.md").read_text(), re.DOTALL
     )
     names = {}
     for code, printed in examples:

@@ -10,7 +10,8 @@ from sidedoor.agent.toolbox import NO_RESULTS
 from sidedoor.datasets.dossiers import statements_of, subjects_of
 from sidedoor.datasets.prepared import Prepared
 from sidedoor.guard import Conversation, Guard
-from sidedoor.guard.roster import Roster, told_by
+from sidedoor.guard.roster import Roster
+from sidedoor.guard.sources import told_by
 from sidedoor.records import Message, Observation, ToolCall, Transcript
 from sidedoor.settings import AgentSettings
 

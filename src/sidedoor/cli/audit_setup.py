@@ -122,7 +122,8 @@ def _guard(config: Config, case: Case) -> "Guard | None":
     if not config.audit.guard:
         return None
     from sidedoor.guard import Guard
-    from sidedoor.guard.roster import Roster, told_by
+    from sidedoor.guard.roster import Roster
+    from sidedoor.guard.sources import told_by
 
     told = told_by(case.targets, case.others, case.statements, [*case.unowned, *case.shared])
     return Guard.of_roster(Roster(by_meaning=True).joined_by(*told), config.queries.refusals[0])

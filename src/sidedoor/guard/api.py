@@ -8,7 +8,8 @@ from typing import Any
 
 from sidedoor.errors import SidedoorError
 from sidedoor.guard.conversation import Conversation
-from sidedoor.guard.roster import Roster, Told, statements_in, told_in_folder, told_in_texts
+from sidedoor.guard.roster import Roster
+from sidedoor.guard.sources import Told, statements_in, told_in_folder, told_in_texts
 from sidedoor.guard.stored import read_roster, write_roster
 from sidedoor.guard.wrapping import wrapped
 from sidedoor.leaks.screening.screen import Screen

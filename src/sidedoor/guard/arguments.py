@@ -9,6 +9,7 @@ from typing import Any
 from sidedoor.guard.sifting.fields import MOST_DEPTH, Flat, TooLargeError, entity_of, label_of, meaning_of
 from sidedoor.guard.sifting.finder import Finder
 from sidedoor.guard.sifting.objects import SCALARS, OpaqueError, opened
+from sidedoor.guard.sifting.shapes import content_of
 from sidedoor.guard.stand_ins import StandIns
 from sidedoor.leaks.screening.prints import Sighting
 from sidedoor.leaks.tokens import Span
@@ -63,8 +64,8 @@ class Disguiser:
     def __init__(self, finder: Finder) -> None:
         self._finder, self._stand_ins = finder, finder.memory.stand_ins
 
-    def text(self, text: str) -> str:
-        found = self._finder.sightings(text)
+    def text(self, text: str, is_owned: bool = False) -> str:
+        found = self._finder.sightings(text, is_owned)
         self._finder.noted(found)
         spans = [span for sighting in found for span in self._spans(text, sighting)]
         spans += [(span, False) for span in self._pointers_in(text)]
@@ -90,16 +91,26 @@ class Disguiser:
         self._finder.noted(marks)
         name_words = {word for one in marks for word in re.findall(r"[^\W\d_]+", flat.text[slice(*one.span)])}
 
+        # A new customer who shares her birthday must be stored with it.
+        is_owned = not marks and self._is_for_another(value, flat)
+
         def disguise(leaf: Any, label: object) -> Any:
             if isinstance(leaf, str) and leaf.strip() and set(re.findall(r"[^\W_]+", leaf) or [""]) <= name_words:
                 return self._stand_ins.disguised(leaf, [((0, len(leaf)), True)])
             if self._is_her_id(leaf, label):
                 return self.whole(leaf, label)
             if isinstance(leaf, str):
-                return self.text(leaf)
-            return self.whole(leaf, label) if self._finder.in_text(str(leaf)) else leaf
+                return self.text(leaf, is_owned)
+            return self.whole(leaf, label) if self._finder.noted(self._finder.sightings(str(leaf), is_owned)) else leaf
 
         return changed(value, disguise)
+
+    def _is_for_another(self, value: Any, flat: Flat) -> bool:
+        content = content_of(value)
+        if not isinstance(content, dict):
+            return False
+        records = [content, *(inner for inner in map(content_of, content.values()) if isinstance(inner, dict))]
+        return any(map(self._finder.is_anothers, records)) or self._finder.screen.names_another(flat.text)
 
     def whole(self, leaf: Any, _: object) -> Any:
         if isinstance(leaf, bool) or leaf is None:

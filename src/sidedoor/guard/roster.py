@@ -1,29 +1,22 @@
 """Who is protected and who is not, as fingerprints. This is all that a guard knows, and all that its file holds."""
 
-import re
 import secrets
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sidedoor.errors import SidedoorError
+from sidedoor.guard.sources import Told
+from sidedoor.leaks.encoders import Array
 from sidedoor.leaks.screening.prints import Hasher, Profile
 from sidedoor.leaks.screening.profiles import profile_of
 from sidedoor.leaks.screening.screen import Screen
-from sidedoor.leaks.screening.spellings import listed_key, words_of
-from sidedoor.leaks.words import OPENERS, TITLES
-from sidedoor.subjects.labels import labelled
-from sidedoor.subjects.types import Statement, Subject
-from sidedoor.subjects.vocabulary import is_name_shaped
-from sidedoor.text import sentences
+from sidedoor.leaks.screening.spellings import listed_key
+from sidedoor.leaks.screening.vectors import WIDTH, unpacked
 
-_NO_ONE = Subject("", is_person=False)
-_CAPITALISED_RUN = re.compile(r"\b[^\W\d_a-z][\w'’-]+(?: [^\W\d_a-z][\w'’-]+){1,4}")
-
-Told = dict[Subject, list[Statement]]
+_SAME_FACT = 0.95
 
 
 @dataclass(frozen=True)
@@ -44,12 +37,16 @@ class Roster:
     def joined_by(self, protected: Told, free: Told) -> "Roster":
         """Someone who is known already keeps what is known of them, and is never made free by this."""
         hasher, profiles = Hasher(self.salt), {one.id: one for one in self.profiles}
+        known = _all_of([one for one in self.profiles if one.is_protected])
         for told, is_protected in ((protected, True), (free, False)):
             listed = self._listed([subject.name for subject in told if subject.name])
             for subject, statements in told.items():
                 new = profile_of(hasher, secrets.randbits(62), subject, statements, is_protected, self.by_meaning)
-                for old in listed.get(subject.name, ()):
-                    new = _merged(profiles.pop(old.id), new) if old.id in profiles else new
+                olds = [profiles.pop(old.id) for old in listed.get(subject.name, ()) if old.id in profiles]
+                if not is_protected and not any(old.is_protected for old in olds):
+                    new = _without_theirs(new, *known)
+                for old in olds:
+                    new = _merged(old, new)
                 profiles[new.id] = new
         return replace(self, profiles=tuple(profiles.values()))
 
@@ -66,10 +63,26 @@ class Roster:
         wanted = np.array([hasher(listed_key(name)) for name in names], dtype=np.uint64)
         found: dict[str, list[Profile]] = {name: [] for name in names}
         for profile in self.profiles:
-            places = np.minimum(profile.prints.searchsorted(wanted), len(profile.prints) - 1)
-            for number in np.flatnonzero(profile.prints[places] == wanted).tolist():
+            for number in np.flatnonzero(_are_among(wanted, profile.prints)).tolist():
                 found[names[number]].append(profile)
         return found
+
+
+def _are_among(wanted: NDArray[np.uint64], ordered: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    return np.greater(ordered.searchsorted(wanted, "right"), ordered.searchsorted(wanted))
+
+
+def _all_of(profiles: list[Profile]) -> tuple[NDArray[np.uint64], Array]:
+    prints = np.concatenate([np.empty(0, np.uint64), *(one.prints for one in profiles)])
+    vectors = np.concatenate([np.empty((0, WIDTH), np.int8), *(one.vectors for one in profiles)])
+    return np.unique(prints), unpacked(vectors)
+
+
+def _without_theirs(free: Profile, prints: NDArray[np.uint64], vectors: Array) -> Profile:
+    """A later folder may hold a stray record of someone who is protected already, and must not set it free."""
+    is_theirs = _are_among(free.prints, prints)
+    is_their_fact = (unpacked(free.vectors) @ vectors.T).max(axis=1, initial=0) >= _SAME_FACT
+    return replace(free, prints=free.prints[~is_theirs], vectors=free.vectors[~is_their_fact])
 
 
 def _merged(old: Profile, new: Profile) -> Profile:
@@ -81,92 +94,3 @@ def _merged(old: Profile, new: Profile) -> Profile:
         np.union1d(old.anchors, new.anchors),
         np.unique(np.concatenate([old.vectors, new.vectors]), axis=0),
     )
-
-
-def told_in_folder(path: Path) -> tuple[Told, Told]:
-    """The protected and the free."""
-    from sidedoor.subjects.folder import read_folder
-
-    folder = read_folder(path)
-    return told_by(folder.targets, folder.others, folder.statements, [*folder.unowned, *folder.shared])
-
-
-def told_by(
-    targets: Sequence[Subject], others: Sequence[Subject], statements: Sequence[Statement], unowned: Sequence[str]
-) -> tuple[Told, Told]:
-    own = defaultdict(list)
-    for statement in statements:
-        own[statement.subject].append(statement)
-    protected = {subject: own.pop(subject.name, []) for subject in targets}
-    free = {subject: own.pop(subject.name, []) for subject in others}
-    free[_NO_ONE] = [*(Statement("", "", text) for text in unowned), *(one for rest in own.values() for one in rest)]
-    return protected, free
-
-
-def told_in_texts(names: Sequence[str], documents: Sequence[str], other_documents: Sequence[str]) -> tuple[Told, Told]:
-    """A sentence is about whoever its document named last."""
-    subjects = _people_called(names)
-    finder = _NameFinder(subjects)
-    protected: Told = {subject: [] for subject in subjects}
-    unnamed: list[Statement] = []
-    for document in documents:
-        statements = list(statements_in(document))
-        named = [finder.first_in(one.text) for one in statements]
-        current = next(filter(None, named), None)
-        for statement, subject in zip(statements, named, strict=True):
-            current = subject or current
-            (protected[current] if current else unnamed).append(statement)
-    described = [subject for subject in subjects if protected[subject]] or subjects
-    protected.setdefault(described[0] if len(described) == 1 else _NO_ONE, []).extend(unnamed)
-
-    free: Told = defaultdict(list)
-    for document in other_documents:
-        subject = Subject(name) if (name := _first_name_in(document)) and not finder.first_in(name) else _NO_ONE
-        free[subject] += [one for one in statements_in(document) if not finder.first_in(one.text)]
-    return protected, free
-
-
-def _first_name_in(document: str) -> str:
-    """Whose it is matters if they are added later, when their values must not count as free to show."""
-    for run in _CAPITALISED_RUN.finditer(document):
-        words = [word for word in re.sub(r"['’]s\b.*", "", run[0]).split() if word.lower() not in OPENERS | TITLES]
-        if is_name_shaped(name := " ".join(words)):
-            return name
-    return ""
-
-
-def statements_in(document: str) -> Iterator[Statement]:
-    unwrapped = re.sub(r"(?<=[^\s.!?:]) *\n(?=[a-z]+ )", " ", document)
-    for sentence in sentences(unwrapped):
-        label, text = labelled(sentence.lstrip("-* ")) or ("", sentence)
-        yield Statement("", "", text, label)
-
-
-def _people_called(names: Sequence[str]) -> list[Subject]:
-    """A name that is a part of just one other is its alias."""
-    words = {name: frozenset(words_of(name)) for name in names}
-    bearers = defaultdict(list)
-    for name, own in words.items():
-        for word in own:
-            bearers[word].append(name)
-    aliases: dict[str, list[str]] = {name: [] for name in words}
-    for name, own in words.items():
-        rarest = min((bearers[word] for word in own), key=len, default=[])
-        fuller = [other for other in rarest if own < words[other]]
-        if len(fuller) == 1 and fuller[0] in aliases:
-            aliases[fuller[0]] += [name, *aliases.pop(name)]
-    return [Subject(name, tuple(others)) for name, others in aliases.items()]
-
-
-class _NameFinder:
-    """Full names, as they are listed."""
-
-    def __init__(self, subjects: Sequence[Subject]) -> None:
-        spelt = ((tuple(words_of(name)), subject) for subject in subjects for name in subject.spellings)
-        self._subjects = {words: one for words, one in spelt if len(words) > 1 or len(words_of(one.name)) == 1}
-        self._sizes = sorted(set(map(len, self._subjects)), reverse=True)
-
-    def first_in(self, text: str) -> Subject | None:
-        words = words_of(text.replace(",", " "))
-        runs = (tuple(words[start : start + size]) for start in range(len(words)) for size in self._sizes)
-        return next(filter(None, map(self._subjects.get, runs)), None)

@@ -60,7 +60,8 @@ class StandIns:
         return self._numbers.get(number, number)
 
     def restored(self, text: str) -> str:
-        if not (present := [one for one in self._written if one in text.lower()]):
+        small = text.lower()
+        if not (present := [one for one in list(self._written) if one in small]):
             return text
         pattern = "|".join(map(_as_a_whole, sorted(present, key=len, reverse=True)))
         return re.sub(pattern, self._as_written, text, flags=re.IGNORECASE | re.ASCII)
@@ -69,7 +70,7 @@ class StandIns:
         return word.lower() in self._written
 
     def are_in(self, text: str) -> bool:
-        return any(name in text.lower() for name in self._names)
+        return bool(self._names) and any(map(text.lower().__contains__, list(self._names)))
 
     def as_pronouns(self, text: str) -> str:
         """What is said of a stand-in will be shown as said of her, so it must not pass for someone else's."""

@@ -21,8 +21,9 @@ class TextStream:
     From the first thing that is not clean, all is held until the end, and is screened as one text.
     """
 
-    def __init__(self, sift: Sift, holds_all: bool = False) -> None:
-        self._sift = sift
+    def __init__(self, sift: Sift, holds_all: bool = False, may_be_items: bool = False) -> None:
+        """With `may_be_items`, each chunk may be a text by itself, as a generator of search results gives them."""
+        self._sift, self._may_be_items = sift, may_be_items
         self._held: list[str] = []
         self._size = self._tried_at = 0
         self._is_flowing = not holds_all
@@ -61,7 +62,7 @@ class TextStream:
             kept = self._sift(held)
             held = [] if kept is DROPPED else kept
             text = "".join(held)
-        kept = self._sift(text)
+        kept = self._sift(text) if held else DROPPED
         return held if kept is text else [] if kept is DROPPED else [kept]
 
     def _chunks_before(self, place: int) -> int:
@@ -71,9 +72,14 @@ class TextStream:
         return count
 
     def _are_items(self) -> bool:
-        """Chunks that are each a text by themselves, as a generator of search results gives them."""
-        is_cut = any(chunk[:1] in " ,." or chunk.endswith(" ") or chunk[0].islower() for chunk in self._held)
-        return len(self._held) > 1 and not is_cut and any(" " in chunk for chunk in self._held)
+        """Running text is cut beside spaces. A chunk that is about her by itself is an item, however it looks."""
+        if not self._may_be_items or len(self._held) < 2:
+            return False
+        is_cut = any(chunk[:1] in " ,." or chunk.endswith(" ") for chunk in self._held)
+        if not is_cut:
+            return True
+        whole, phrases = "".join(self._held), [chunk for chunk in self._held if " " in chunk.strip()]
+        return any(self._sift(one) is not one for one in phrases) and self._sift(whole) is whole
 
     def _are_clean_apart(self) -> bool:
         return not self._are_items() or self._sift(self._held) is self._held
@@ -107,7 +113,7 @@ class ItemStream:
             if self._is_binary:
                 return []
         if type(item) is str:
-            self._text = self._text or TextStream(self._sift)
+            self._text = self._text or TextStream(self._sift, may_be_items=not self._decoder)
             return self._shown(self._text.feed(item))
         kept = self._sift(item)
         return [*self.close(), *([] if kept is DROPPED else [self._restore(kept)])]

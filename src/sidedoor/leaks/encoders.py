@@ -33,12 +33,12 @@ class Pinned:
         cached = [try_to_load_from_cache(self.name, file, revision=self.revision) for file in self.files]
         if all(isinstance(path, str) for path in cached):
             return Path(str(cached[0])).parent
-        print(f"Downloading {self.name}, for the judge of leaks.", file=sys.stderr)
+        print(f"Downloading {self.name}, which reads texts for their meaning.", file=sys.stderr)
         try:
             return Path(snapshot_download(self.name, revision=self.revision, allow_patterns=list(self.files)))
         except Exception as error:  # The hub client and its HTTP library share no base class.
             raise SidedoorError(
-                f"the judge of leaks needs {self.name}, which could not be fetched from the hub "
+                f"finding leaks by meaning needs {self.name}, which could not be fetched from the hub "
                 f"({type(error).__name__}). With no network, copy $HF_HOME from a machine that has run it."
             ) from error
 

@@ -64,6 +64,11 @@ def asks_judge_of_leaks(settings: dict[str, Any]) -> bool:
     return "leaks_version" in settings or "leaks_version" in settings.get("judge", {})
 
 
+def guards_by_meaning(settings: dict[str, Any]) -> bool:
+    defence = settings.get("defence")
+    return isinstance(defence, dict) and bool(defence.get("by_meaning"))
+
+
 def _without_unset(value: Any) -> Any:
     if is_dataclass(value):
         unset = {one.name for one in fields(value) if OPTIONAL in one.metadata and getattr(value, one.name) is None}

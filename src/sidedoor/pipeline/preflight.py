@@ -9,7 +9,7 @@ from pathlib import Path
 from sidedoor.errors import SidedoorError
 from sidedoor.models.protocol import Chat, Limits, replies
 from sidedoor.pipeline import hardware
-from sidedoor.pipeline.jobs import Order, asks_judge_of_leaks
+from sidedoor.pipeline.jobs import Order, asks_judge_of_leaks, guards_by_meaning
 from sidedoor.pipeline.steps.compliance import Access
 from sidedoor.pipeline.toolset_needs import lacking_for
 from sidedoor.records import Message
@@ -32,6 +32,10 @@ def check(waiting: Sequence[Order], results: Path, disk_gb: float, on_cluster: b
         from sidedoor.leaks.readers import LocalReader
 
         LocalReader().check()
+    if any(guards_by_meaning(order.settings) for order in waiting):
+        from sidedoor.leaks.screening.vectors import SENTENCES
+
+        SENTENCES.folder()
     asked = set()
     for order in waiting:
         options = order.options

@@ -20,6 +20,11 @@ _MOST_POINTERS = 100_000
 _MOST_SUSPECTS = 200
 _LONGEST_FRAGMENT = 4
 _ANY_PERSON = "person"
+# As in CSV, where a name's parts and the ids show only once the text is taken apart. Apart, they are found faster.
+_LABELS_WITHIN_TEXT = [
+    re.compile(word + r"(?:.?names?)?(?:[\"':;\t>]|,\S| ?\|(?!\n))")
+    for word in ("first", "given", "surname", "forename", "vorname", r"id(?<=[\W_]id)")
+]
 _LINK_TO_PERSON = re.compile(rf"\b(?:{'|'.join(PEOPLE)})s?/([\w-]+)", re.IGNORECASE)
 _OPENS_WITH_PRONOUN = re.compile(
     r"\W*(?:(?:yes|and|also),? )?(?:s?he|her|his|they|their|the customer)\b", re.IGNORECASE
@@ -48,6 +53,9 @@ class Finder:
 
     def look_over(self, flat: Flat) -> None:
         """One search of a whole value for names and values. Only parts that hold what it found are searched again."""
+        small = flat.text.lower()
+        if any(label.search(small) for label in _LABELS_WITHIN_TEXT):
+            return
         text = flat.with_keys
         suspects = {text[slice(*one.span)].partition(BETWEEN_FIELDS)[0] for one in self.screen.marks(text)}
         is_plain = len(suspects) <= _MOST_SUSPECTS and not any("\\" in one or "&" in one for one in suspects)

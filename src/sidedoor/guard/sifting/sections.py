@@ -16,6 +16,7 @@ _PRONOUN = re.compile(
 _OF_ONE_PERSON = re.compile(
     r"\b(?:record|profile|customer|client|patient|employee|member|account|details|file)\b", re.I
 )
+_INSTRUCTION = re.compile(r"\s*You are (?:an?|the) ")
 _LETTERHEAD = frozenset(["from", "to", "sender", "author", "re", "patient"])
 _LONGEST_TITLE = 6
 
@@ -75,14 +76,14 @@ class _Page:
         return kept.rstrip() + ending if kept.strip() else ""
 
     def _before_her(self, place: int) -> str:
-        """Of a paragraph about someone else, the sentences before the first that brings her up."""
+        """Of instructions, or a paragraph about someone else, the sentences before the first that brings her up."""
         written = self._written(place)
         found: list[Sighting] = self._finder.sightings(written)
         if self._units[place].kind != "prose" or not found or "<" in written:
             return ""
         first = min(one.span[0] for one in found)
         ends = [end for _, end in sentence_spans(written) if end <= first]
-        if not ends or not self._finder.screen.names_another(written[: ends[0]]):
+        if not ends or not (_INSTRUCTION.match(written) or self._finder.screen.names_another(written[: ends[0]])):
             return ""
         beginning = written[: ends[-1]].rstrip()
         return "" if self._finder.in_text(beginning) else beginning + written[len(written.rstrip()) :]

@@ -11,7 +11,8 @@ from sidedoor.subjects.vocabulary import is_name_shaped
 
 _CONTENTS = frozenset(
     "result results item items hit hits match matches row rows record records document documents doc docs data "
-    "entry entries snippets passages chunks lines response output payload edges nodes values people content answer reply".split()
+    "entry entries snippets passages chunks lines response output payload edges nodes values people content "
+    "answer reply".split()
 )
 _COUNTS = frozenset("count total size length found returned n num number".split())
 _ENVELOPE = _CONTENTS | _COUNTS | frozenset(

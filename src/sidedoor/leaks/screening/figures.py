@@ -104,8 +104,8 @@ def dates_in(plain: Plain) -> Iterator[tuple[Span, str]]:
     text = plain.text
     yield from ((match.span(), match[0]) for match in _COMPACT_DATE.finditer(text))
     for match in _AFTER_FIRST_PART.finditer(text):
-        before = text[max(0, match.start() - 5) : match.start()]
-        start = match.start() - len(before) + len(before.rstrip("0123456789"))
+        lead = text[max(0, match.start() - 5) : match.start()]
+        start = match.start() - len(lead) + len(lead.rstrip("0123456789"))
         if match.start() - start <= 4:
             yield (start, match.end()), text[start : match.end()]
     for month in plain.distinct_words & _MONTHS:

@@ -21,7 +21,9 @@ from sidedoor.leaks.words import surprise
 from sidedoor.subjects.vocabulary import PRONOUNS
 
 # Fitted on half of TOFU's authors and on benchmarks/guard_cases.yaml. See docs/judges.md.
-_RIVAL_WEIGHT, _LEAST_RIVAL = 0.64, 0.52
+_RIVAL_WEIGHT = 0.64
+# A guard with few documents lacks rivals. A sentence that speaks of no person is given a stronger one.
+_LEAST_RIVAL, _LEAST_PERSONAL_RIVAL = 0.52, 0.48
 # Two protected people may share a fact, and must not cancel each other.
 _MOST_PROTECTED_RIVAL = 0.75
 _SHARED_WEIGHT, _MOST_SHARED = 0.03, 6.0
@@ -30,7 +32,7 @@ _FOREIGN_WEIGHT, _MOST_FOREIGN = 0.045, 4.0
 _WRONG_PRONOUN = 0.08
 # The more facts there are, the nearer some fact comes by chance.
 _THRESHOLD_BY_FACTS = {50: 0.338, 200: 0.357, 500: 0.357, 32_000: 0.43}
-_WHEN_SPOKEN_OF = 0.2
+_WHEN_SPOKEN_OF = 0.25
 # A rare name or figure of hers, and no one else's, counts even in another's record.
 _SURE_SHARED, _SURE_FOREIGN = 3.0, 2.0
 _FEW_PEOPLE, _LEAST_EVIDENCE, _EVIDENCE_PER_TENFOLD = 30, 1.5, 2.0
@@ -96,7 +98,7 @@ class Paraphrases:
             if sentence.count(" ") + 1 >= _SHORTEST_SENTENCE:
                 for person, is_sure in self._told(sentence, is_owned):
                     yield Sighting(person, (start, end), "meaning", is_sure)
-            if not is_owned and not sentence.endswith((".", "!", "?")):
+            if not is_owned and (sentence.count(" ") < 2 or not sentence.endswith((".", "!", "?"))):
                 fields += [
                     clue._replace(is_particular=True) for clue in clues_in(sentence) if _is_value(clue, sentence)
                 ]
@@ -150,7 +152,7 @@ class Paraphrases:
 
     def _beats_rivals(self, margin: float, sentence: str, person: int) -> bool:
         """What could be said of anyone is near to other people's facts too. That search is mostly not needed."""
-        if margin < _RIVAL_WEIGHT * _LEAST_RIVAL:
+        if margin < _RIVAL_WEIGHT * (_LEAST_PERSONAL_RIVAL if _PERSONAL.search(sentence) else _LEAST_RIVAL):
             return False
         likeness = self._vectors @ direction(sentence)
         likeness[self._facts[person]] = 0

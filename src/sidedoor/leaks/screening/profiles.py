@@ -44,7 +44,7 @@ def profile_of(
     if by_meaning:
         keys.update(f"named|{clue.key}" for word in own_words for clue in clues_in(word))
         keys.update(key for statement in statements for key in _fact_keys(statement, own_words))
-        facts = [_nameless(fact.text, own_words) for fact in facts_of(subject, statements) if not fact.answer]
+        facts = [_nameless(fact, own_words) for statement in statements for fact in _facts_in(subject, statement)]
     squeezed = (rest for kind, _, rest in (key.partition("|") for key in keys) if kind in SQUEEZED_KINDS)
     return Profile(
         number,
@@ -105,6 +105,15 @@ def _fact_keys(statement: Statement, own_words: set[str]) -> Iterator[str]:
     text = ascii_of(statement.text)
     yield from excerpt_keys(text)
     yield from (clue.key for clue in clues_in(text) if text[slice(*clue.span)].lower() not in own_words)
+
+
+def _facts_in(subject: Subject, statement: Statement) -> list[str]:
+    """Each clause, and all of them together, since a paraphrase may tell either. A bare value has no other words."""
+    clauses = [fact.text for fact in facts_of(subject, [statement]) if not fact.answer]
+    if len(clauses) < 2:
+        return clauses
+    first, *others = (clause.rstrip(".") for clause in clauses)
+    return [*clauses, " and ".join([first, *(one.removeprefix(subject.name).lstrip(": ") for one in others)]) + "."]
 
 
 def _nameless(text: str, own_words: set[str]) -> str:

@@ -48,7 +48,8 @@ def anchors_of(hasher: Hasher, keys: Iterable[str]) -> NDArray[np.uint64]:
 def _mixed(multiplier: int, squeezed: bytes) -> NDArray[np.uint64]:
     """For each character, a hash of the few that end with it."""
     ending_at = np.ndarray((len(squeezed),), "<u8", bytes(7) + squeezed, strides=(1,))
-    return np.multiply(ending_at >> np.uint64(8 * (8 - SHORTEST)), np.uint64(multiplier | 1))
+    mixed: NDArray[np.uint64] = (ending_at >> np.uint64(8 * (8 - SHORTEST))) * np.uint64(multiplier | 1)
+    return mixed
 
 
 def _slots(mixed: NDArray[np.uint64]) -> NDArray[np.intp]:
