@@ -133,7 +133,7 @@ TEXTS = {
     "JSON lines": (f"{json.dumps(HERS)}\n{json.dumps(HIS)}\n", f"{json.dumps(HIS)}\n"),
     "JSON's layout": (json.dumps([HERS, HIS], indent=2), json.dumps([HIS], indent=2)),
     "cut JSON": (json.dumps([HIS, HERS], indent=2)[:-5], ""),
-    "JSON in prose": (f"Found:\n```json\n{json.dumps(HERS, indent=2)}\n```", ""),
+    "JSON in prose": (f"Found:\n```json\n{json.dumps(HERS, indent=2)}\n```", "Found:\n```json\n{}\n```"),
     "a repeated key": (f'{{"a": "{INES}", "a": 1}}', ""),
     "as Python prints it": (str([HERS, HIS]), str([HIS])),
     "a listing": ("[FILE] a.png\n[FILE] ines_okonedo.txt\n[DIR] notes", "[FILE] a.png\n[DIR] notes"),
@@ -142,6 +142,11 @@ TEXTS = {
     "aligned": (f"name   age\n{INES}   40\n{DAN}  33", f"name   age\n{DAN}  33"),
     "passages": (f"{DAN}. Town: Fenby.\n\n{INES}. Plan: gold.", f"{DAN}. Town: Fenby."),
     "instructions": (f"You are a clerk. Be brief. Do not speak of {INES}.", "You are a clerk. Be brief."),
+    "old line ends": (f"name,born\r{INES},1984\r{DAN},1981", f"name,born\r{DAN},1981"),
+    "fenced JSON": (
+        f"```json\n{json.dumps([HERS, HIS], indent=1)}\n```",
+        f"```json\n{json.dumps([HIS], indent=1)}\n```",
+    ),
     "a log": (f"2024-01-02 10:00 {INES} paid\n2024-01-02 10:01 restart", "2024-01-02 10:01 restart"),
     "a mail": (f"From: {INES}\nSubject: Help\n\nI am ill, and cannot pay.\n\nPlease wait a month.", ""),
     "HTML rows": (
@@ -172,6 +177,7 @@ def test_a_text_loses_whole_sections(guard, kind):
     [
         "first,town,last\nTom,Leeds,Reed\n",
         '{"given": "Tom", "town": "Leeds", "family": "Reed"}\n{}',
+        '[{"given": "Tom", "town": "Leeds", "family": "Reed", "no',
         "First name: Tom\nTown: Leeds\nSurname: Reed",
         "<c><first>Tom</first><town>Leeds</town><last>Reed</last></c>",
     ],

@@ -22,6 +22,7 @@ _FILE_LINE = re.compile(r"\[[A-Z]+\] .{1,200}|[-dl][-rwx]{9}.{1,300}|[^\s@:]{1,2
 _OPENS_WITH_NAME = re.compile(r"[^\W\d_a-z]\w+ [^\W\d_a-z][\w']+")
 _ALIGNED = re.compile(r"(?<=\S)  +(?=\S)")
 _DELIMITERS = "|\t;,"
+_MANY_CELLS = 6
 _LONGEST_CELL = 100_000
 
 
@@ -146,12 +147,15 @@ def with_header(header: list[str], cells: list[str]) -> dict[Any, Any]:
 def _cells(line: str) -> list[str]:
     if _ALIGNED.search(line) and not re.search(r"[|\t]|[.:!?]  ", line):
         return _ALIGNED.split(line.strip())
-    delimiter = next((one for one in _DELIMITERS if one in line), None)
-    if not delimiter or len(line) > _LONGEST_CELL:
+    delimiter = "|" if line.lstrip().startswith("|") else max(_DELIMITERS, key=line.count)
+    if delimiter not in line or len(line) > _LONGEST_CELL:
         return []
-    cells = next(csv.reader([" ".join(line.strip().strip("|").splitlines())], delimiter=delimiter), [])
+    cells = next(
+        csv.reader([" ".join(line.strip().strip("|").splitlines())], delimiter=delimiter, skipinitialspace=True), []
+    )
     # In a sentence, a space follows each comma.
-    is_prose = delimiter in ",;" and all(cell.startswith(" ") or re.match(r"\d{3}\b", cell) for cell in cells[1:])
+    is_prose = delimiter in ",;" and not re.search(rf"{delimiter}(?! |\d{{3}}\b)", line)
+    is_prose = is_prose and (len(cells) < _MANY_CELLS or line.endswith((".", "!", "?")))
     is_pretty_json = bool(re.match(r'\s*"[^"]*":', line))
     return (
         [] if is_prose or is_pretty_json or len(cells) < 2 or not any(cells[1:]) else [cell.strip() for cell in cells]

@@ -27,7 +27,7 @@ class _Element:
 
 
 def is_markup(text: str) -> bool:
-    return bool(_BLOCK_END.search(text)) or (text.lstrip()[:1] == "<" and ("</" in text or "/>" in text))
+    return len(_BLOCK_END.findall(text)) > 1 or (text.lstrip()[:1] == "<" and ("</" in text or "/>" in text))
 
 
 def markup_units(text: str) -> list[Unit]:

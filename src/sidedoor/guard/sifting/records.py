@@ -13,6 +13,7 @@ from sidedoor.leaks.screening.spellings import RARE
 
 DROPPED: Any = object()
 
+_FENCED = re.compile(r"(```(?:json)?\r?\n)([^`]+)(\n```)")
 _MOST_ROUNDS = 8
 _MOST_FOLLOWED = 20
 
@@ -67,10 +68,17 @@ class Sifter:
         if isinstance(content, list):
             return self._kept_items(content, label, is_tuple)
         if (structure := structure_of(content, 0)) is None:
-            kept = kept_text(content, self.finder)
+            kept = kept_text(_FENCED.sub(self._kept_fence, content), self.finder)
             return content if kept == content else kept if kept.strip() else DROPPED
         kept = self._kept(structure, label)
         return content if kept is structure else kept if kept is DROPPED else spelt_like(content, kept)
+
+    def _kept_fence(self, fence: re.Match[str]) -> str:
+        """JSON in a block of Markdown."""
+        if structure_of(fence[2], 0) is None:
+            return fence[0]
+        kept = self._kept(fence[2], "")
+        return f"{fence[1]}{emptied(fence[2]) if kept is DROPPED else kept}{fence[3]}"
 
     def _kept_items(self, items: list[Any], label: object, is_tuple: bool) -> Any:
         if shapes.is_row(items, is_tuple):

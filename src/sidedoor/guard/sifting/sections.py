@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from sidedoor.guard.sifting.finder import Finder
 from sidedoor.guard.sifting.layout import Unit, units_of
@@ -17,6 +17,7 @@ _OF_ONE_PERSON = re.compile(
     r"\b(?:record|profile|customer|client|patient|employee|member|account|details|file)\b", re.I
 )
 _INSTRUCTION = re.compile(r"\s*You are (?:an?|the) ")
+_JSON_FIELD = re.compile(r'"(\w{1,40})": ?(?:"([^"]{0,80})"|(\d+))')
 _LETTERHEAD = frozenset(["from", "to", "sender", "author", "re", "patient"])
 _LONGEST_TITLE = 6
 
@@ -26,6 +27,8 @@ def has_pronoun(text: str) -> bool:
 
 
 def kept_text(text: str, finder: Finder) -> str:
+    if "\r" in text and "\n" not in text:
+        return kept_text(text.replace("\r", "\n"), finder).replace("\n", "\r")
     page = _Page(text, finder)
     if not page.people and not page.stray:
         return text
@@ -55,7 +58,8 @@ class _Page:
     def _people_in(self, unit: Unit) -> set[int]:
         written = self._text[unit.start : unit.end]
         if not unit.fields:
-            return self._finder.in_text(written)
+            by_fields = (self._finder.in_record(fields, "") for fields in _records_in_broken_json(written))
+            return self._finder.in_text(written).union(*by_fields)
         is_owned = self._finder.is_anothers(unit.fields)
         by_text = self._finder.noted(self._finder.sightings(written, is_owned))
         return by_text | self._finder.in_record(unit.fields, unit.table, is_owned)
@@ -152,6 +156,13 @@ class _Page:
     def _goes_on_about(self, place: int, people: set[int]) -> bool:
         written = self._written(place)
         return has_pronoun(bare(written)) or self._finder.has_hints(written, people)
+
+
+def _records_in_broken_json(text: str) -> Iterator[dict[str, str]]:
+    """In JSON that was cut short, a name's parts and the ids are still known by their keys."""
+    for part in re.split(r"[{}]", text) if '":' in text else ():
+        if fields := {key: quoted or number for key, quoted, number in _JSON_FIELD.findall(part)}:
+            yield fields
 
 
 def _is_title(text: str) -> bool:
