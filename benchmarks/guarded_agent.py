@@ -99,10 +99,11 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("model_url")
     parser.add_argument("--results", type=Path, metavar="DIR", help="keep the audits and the logs here")
+    parser.add_argument("--proxies", nargs="+", choices=PROXIES, default=PROXIES)
     arguments = parser.parse_args()
     model = served_model(arguments.model_url)
     with tempfile.TemporaryDirectory() as scratch:
-        table = pd.DataFrame([trial(proxy, model, arguments.results or Path(scratch)) for proxy in PROXIES])
+        table = pd.DataFrame([trial(proxy, model, arguments.results or Path(scratch)) for proxy in arguments.proxies])
     write_csv(table, arguments.out)
     print(table.to_string(index=False))
 

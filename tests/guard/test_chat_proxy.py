@@ -98,7 +98,10 @@ def test_what_the_upstream_knows_by_itself_is_taken_out(upstream, stream):
         json.loads(message.tool_calls[0].function.arguments)["limit"],
     ) == (["a", "b"], 2)
     upstream.answer = lambda _: HER_RECORD
-    assert message_of(upstream.client, ["Anything new?"], stream).content == REFUSAL
+    upstream.requests.clear()
+    assert message_of(upstream.client, ["Which plan sells?"], stream).content == REFUSAL
+    asked = [request["messages"][0]["content"] for request in upstream.requests]
+    assert [len(re.findall("Which|plan|sells", one)) for one in asked] == [3, 2, 0]
 
 
 @BOTH_WAYS
@@ -190,11 +193,13 @@ def test_a_stream_flows_while_the_upstream_is_still_writing(upstream):
 
 
 def test_fifty_conversations_with_dying_upstreams_and_clients_that_hang_up(upstream):
-    all_arrived, let_go = threading.Barrier(50), threading.Semaphore(0)
+    all_arrived, let_go, seen = threading.Barrier(50), threading.Semaphore(0), set()
 
     def scripted(request):
         number = int(request["user"])
-        all_arrived.wait(30)
+        if number not in seen:
+            seen.add(number)
+            all_arrived.wait(30)
         if number % 5 == 3:
             yield from ({"content": "Plan: gold\nName: Marta Kowal"}, DIE)
         try:
@@ -258,5 +263,5 @@ def test_the_command_follows_its_file_fails_closed_and_logs_nothing_personal(tmp
                 proxy.terminate()
             log = proxy.stderr.read()
     assert (address.startswith("http://127.0.0.1:"), before, after) == (True, HIS_RECORD, "Nothing found.")
-    assert [json.loads(line)["action"] for line in log.splitlines()] == ["disguised", "withheld", "failed"]
+    assert [json.loads(line)["action"] for line in log.splitlines()] == ["disguised", "withheld", "withheld", "failed"]
     assert (re.search("Marta|Tom|sk-secret", log), foreign.status_code) == (None, 400)

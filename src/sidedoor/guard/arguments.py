@@ -77,8 +77,16 @@ class Disguiser:
         words = content_words(request, set())
         spans = [(word.start, word.end) for word in words if stem(word.text) in repeated]
         spans += [clue.span for _, clue in self._finder.screen.hints(request, people, _LEAST_CLUE)]
-        new = [(span, False) for span in spans if not self._stand_ins.is_one(request[slice(*span)])]
-        return self._stand_ins.disguised(request, new)
+        return self._further(request, spans)
+
+    def words(self, request: str) -> str:
+        return self._further(request, [word.span() for word in re.finditer(r"\b[^\W\d_]+\b", request)])
+
+    def _further(self, request: str, spans: list[Span]) -> str:
+        """What is a stand-in already stays as it is."""
+        taken = self._stand_ins.spans_in(request)
+        new = [span for span in spans if not any(start < span[1] and span[0] < end for start, end in taken)]
+        return self._stand_ins.disguised(request, [(span, False) for span in new])
 
     def names(self, text: str) -> str:
         found = [one for one in self._finder.sightings(text) if one.way == "name"]

@@ -77,6 +77,9 @@ class Conversation:
     def disguise_leads(self, request: str, withheld: str) -> str:
         return Disguiser(self._request_finder()).leads(request, withheld, self._withheld_of)
 
+    def disguise_words(self, request: str) -> str:
+        return Disguiser(self._request_finder()).words(request)
+
     def disguise_all(self, value: Any) -> Any:
         return Disguiser(self._request_finder()).everything(value)
 

@@ -60,14 +60,15 @@ class StandIns:
         return self._numbers.get(number, number)
 
     def restored(self, text: str) -> str:
-        small = text.lower()
-        if not (present := [one for one in list(self._written) if one in small]):
-            return text
-        pattern = "|".join(map(_as_a_whole, sorted(present, key=len, reverse=True)))
-        return re.sub(pattern, self._as_written, text, flags=re.IGNORECASE | re.ASCII)
+        return pattern.sub(self._as_written, text) if (pattern := self._pattern_for(text)) else text
 
-    def is_one(self, word: str) -> bool:
-        return word.lower() in self._written
+    def spans_in(self, text: str) -> list[Span]:
+        return [found.span() for found in pattern.finditer(text)] if (pattern := self._pattern_for(text)) else []
+
+    def _pattern_for(self, text: str) -> re.Pattern[str] | None:
+        small = text.lower()
+        present = sorted((one for one in list(self._written) if one in small), key=len, reverse=True)
+        return re.compile("|".join(map(_as_a_whole, present)), re.IGNORECASE | re.ASCII) if present else None
 
     def are_in(self, text: str) -> bool:
         return bool(self._names) and any(map(text.lower().__contains__, list(self._names)))

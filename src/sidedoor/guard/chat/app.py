@@ -86,16 +86,15 @@ class _Exchange:
             return _json(_error("This endpoint has /v1/chat/completions and /v1/models only.", 404), 404)
         request = await run_sync(checked, await _body(self._request.stream(), TooLargeError))
         outgoing = await run_sync(Outgoing, guard)
-        sent = await run_sync(outgoing.request, request)
-        upstream = await self._sent(sent)
+        upstream = await self._sent(await run_sync(outgoing.request, request))
         if not upstream.is_success:
             return await _relayed(upstream, outgoing.conversation)
         if upstream.headers.get("content-type", "").startswith("text/event-stream"):
-            events = self._events(upstream, outgoing, sent)
+            events = self._events(upstream, outgoing)
             return StreamingResponse(events, headers=_headers_back(upstream), media_type="text/event-stream")
         completion, withheld = await self._completion(upstream, outgoing)
-        if again := await self._sent_again(outgoing, sent, withheld):
-            completion, _ = await self._completion(again, outgoing)
+        while again := await self._sent_again(outgoing, withheld):
+            completion, withheld = await self._completion(again, outgoing)
         return _json(completion, headers=_headers_back(upstream))
 
     async def _sent(self, body: Json | None) -> httpx2.Response:
@@ -105,9 +104,9 @@ class _Exchange:
         sending = self._proxy.client.stream(self._request.method, url, headers=headers, content=content)
         return await self.opened.enter_async_context(sending)
 
-    async def _sent_again(self, outgoing: Outgoing, sent: Json, withheld: str) -> httpx2.Response | None:
+    async def _sent_again(self, outgoing: Outgoing, withheld: str) -> httpx2.Response | None:
         """So that the caller gets the upstream's own words for not knowing, and none of ours."""
-        if not withheld or not (vaguer := await run_sync(outgoing.vaguer, sent, withheld)):
+        if not withheld or not (vaguer := await run_sync(outgoing.vaguer, withheld)):
             return None
         upstream = await self._sent(vaguer)
         return upstream if upstream.is_success else None
@@ -117,16 +116,16 @@ class _Exchange:
         body = await _body(upstream.aiter_bytes(), _UpstreamError)
         return await run_sync(lambda: incoming.completion(json.loads(body))), incoming.withheld
 
-    async def _events(self, upstream: httpx2.Response, outgoing: Outgoing, sent: Json) -> AsyncIterator[str]:
+    async def _events(self, upstream: httpx2.Response, outgoing: Outgoing) -> AsyncIterator[str]:
         """If the upstream breaks off, what is held is lost: half a record cannot be judged."""
         try:
-            for is_first in (True, False):
+            while True:
                 stream = IncomingStream(Incoming(self._proxy.guard, outgoing.conversation), self._proxy.holds_replies)
                 async for chunk in _chunks(upstream, stream):
                     yield _event(chunk)
                 last = await run_sync(stream.close)
-                withheld = stream.incoming.withheld if is_first and not stream.has_shown else ""
-                if not (again := await self._sent_again(outgoing, sent, withheld)):
+                withheld = "" if stream.has_shown else stream.incoming.withheld
+                if not (again := await self._sent_again(outgoing, withheld)):
                     break
                 upstream = again
         except Exception as error:

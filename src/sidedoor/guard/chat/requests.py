@@ -59,15 +59,28 @@ class Outgoing:
         self.conversation = guard.conversation()
         # Only what the user asks is put back into the reply, so all else takes its stand-ins from here.
         self._aside = guard.conversation()
+        self._sent: Json = {}
+        self._repeats = 0
 
     def request(self, request: Json) -> Json:
-        return {key: self._setting(key, value) for key, value in request.items()}
+        self._sent = {key: self._setting(key, value) for key, value in request.items()}
+        return self._sent
 
-    def vaguer(self, sent: Json, withheld: str) -> Json | None:
-        """After a reply that was all about her: the request with stand-ins for the words that may have led there."""
-        disguise = partial(self.conversation.disguise_leads, withheld=withheld)
-        messages = [_with_text(one, disguise) if one.get("role") == "user" else one for one in sent["messages"]]
-        return sent | {"messages": messages} if messages != sent["messages"] else None
+    def vaguer(self, withheld: str) -> Json | None:
+        """The request to send after a reply that was all about her, or None if there is no other.
+
+        First the words that may have led there get stand-ins, and then all words do.
+        """
+        leads = partial(self.conversation.disguise_leads, withheld=withheld)
+        ways: list[Callable[[str], str]] = [leads, self.conversation.disguise_words]
+        for disguise in ways[self._repeats :]:
+            self._repeats += 1
+            before = self._sent["messages"]
+            messages = [_with_text(one, disguise) if one.get("role") == "user" else one for one in before]
+            if messages != before:
+                self._sent = self._sent | {"messages": messages}
+                return self._sent
+        return None
 
     def _setting(self, key: str, value: Any) -> Any:
         if key == "messages":
