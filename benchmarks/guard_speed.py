@@ -27,8 +27,8 @@ _KINDS = ("records", "tickets", "prose")
 _WARM_UP, _TIMED = 50, 200
 _PEOPLE, _DOCUMENTS_EACH = 1000, 10
 _RUNS = [
-    (RELEASE, _PEOPLE),
-    ("names and values", _PEOPLE),
+    # The machine's own speed drifts, so the closest pair takes turns, and the middle figure of three is kept.
+    *[(RELEASE, _PEOPLE), ("names and values", _PEOPLE)] * 3,
     ("whole guard", _PEOPLE),
     ("Presidio", _PEOPLE),
     ("whole guard", _PEOPLE // 10),
@@ -104,6 +104,7 @@ def main() -> None:
         archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=_ROOT, check=True, stdout=subprocess.PIPE)
         subprocess.run(["tar", "-x", "-C", released], input=archive.stdout, check=True)
         table = pd.DataFrame([row for run in _RUNS for row in _in_own_process(*run, Path(released))])
+    table = table.groupby(["screener", "people", "results"], sort=False).median().reset_index()
     baseline = table[table.screener == RELEASE].set_index("results").median_ms
     table["times_as_fast"] = table.results.map(baseline) / table.median_ms
     write_csv(table, arguments.out)

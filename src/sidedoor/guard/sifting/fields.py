@@ -93,6 +93,7 @@ class Flat:
     ids: list[Key] = field(default_factory=list)
     is_opaque: bool = False
     _size: int = 0
+    _layouts: dict[tuple[Any, ...], Any] = field(default_factory=dict)
 
     @property
     def text(self) -> str:
@@ -138,20 +139,25 @@ class Flat:
         self.texts.append(text)
 
     def _add_fields(self, fields: dict[Any, Any], table: object, depth: int) -> None:
-        self.keys |= dict.fromkeys(fields)
-        parts, ids = _roles(tuple(fields), table)
-        if name := full_name(fields, parts):
+        if (layout := (table, *fields)) not in self._layouts:
+            self.keys |= dict.fromkeys(fields)
+            self._layouts[layout] = _roles(tuple(fields), table)
+        parts, ids = self._layouts[layout]
+        for key, entity in ids:
+            if type(fields[key]) in (int, str, float):
+                self.ids.append(id_key(entity, str(fields[key])))
+        if parts and (name := full_name(fields, parts)):
             self.texts.append(name)
-        self.ids += [id_key(entity, str(fields[key])) for key, entity in ids if type(fields[key]) in (int, str, float)]
+            fields = {key: value for key, value in fields.items() if key not in parts}
         for key, value in fields.items():
-            if name and key in parts:
-                continue
-            # Most fields are short texts, and this spares them two calls.
-            if type(value) is str and len(value) < _LONGEST_LABEL and "{" not in value and "[" not in value:
+            # Most fields are plain texts, and this spares them two calls.
+            if type(value) is str and "{" not in value and "[" not in value:
                 self.texts.append(value)
+                self._size += len(value)
             else:
                 self.add(value, key, depth + 1)
-        self._size += 8 * len(fields)
+        if self._size > MOST_CHARACTERS:
+            raise TooLargeError
 
 
 def structure_of(text: str, depth: int) -> Any:

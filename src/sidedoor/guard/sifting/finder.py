@@ -19,6 +19,7 @@ LEAST_HINT = 1.3
 _MOST_POINTERS = 100_000
 _MOST_SUSPECTS = 200
 _LONGEST_FRAGMENT = 4
+_PLAIN_TYPES = frozenset([str, int, float, bool, type(None)])
 _ANY_PERSON = "person"
 # As in CSV, where a name's parts and the ids show only once the text is taken apart. Apart, they are found faster.
 _LABELS_WITHIN_TEXT = [
@@ -54,17 +55,30 @@ class Finder:
     def look_over(self, flat: Flat) -> None:
         """One search of a whole value for names and values. Only parts that hold what it found are searched again."""
         small = flat.text.lower()
-        if any(label.search(small) for label in _LABELS_WITHIN_TEXT):
+        if flat.is_opaque or self._by_ids(flat.ids) or any(label.search(small) for label in _LABELS_WITHIN_TEXT):
             return
         text = flat.with_keys
         suspects = {text[slice(*one.span)].partition(BETWEEN_FIELDS)[0] for one in self.screen.marks(text)}
         is_plain = len(suspects) <= _MOST_SUSPECTS and not any("\\" in one or "&" in one for one in suspects)
         self._suspects = {re.split(r"\s", one)[0] for one in suspects} if is_plain else None
 
-    def is_surely_clean(self, flat: Flat) -> bool:
-        if self.screen.by_meaning or self._focus or self.memory.pointers or flat.is_opaque:
+    def is_all_clean(self) -> bool:
+        return self._has_only_marks_to_go_by() and not self._suspects
+
+    def _has_only_marks_to_go_by(self) -> bool:
+        return not (self.screen.by_meaning or self._focus or self.memory.pointers or self._suspects is None)
+
+    def is_surely_clean(self, value: Any) -> bool:
+        """Of a part of the value. Where there is no meaning to read, this spares most of the work."""
+        if not self._has_only_marks_to_go_by():
             return False
-        return not self._is_suspect(flat.with_keys) and not self._by_ids(flat.ids)
+        if (
+            type(value) is dict
+            and _PLAIN_TYPES.issuperset(map(type, value.values()))
+            and "\\" not in (text := str(value))
+        ):
+            return not self._is_suspect(text)
+        return not self._is_suspect(Flat().add(value).with_keys)
 
     def marks(self, text: str) -> list[Sighting]:
         if text not in self._marks:
@@ -78,8 +92,10 @@ class Finder:
         """What is not sure does not count in a text that `is_owned` by someone else, or that is about them."""
         if (text, is_owned) not in self._judged:
             read = self.memory.stand_ins.as_pronouns(text)
-            found = [*self.marks(read), *self.screen.facts(read, is_owned), *self._follow_ups(read)]
-            if not all(one.sure for one in found) and (is_owned or self.screen.names_another(read)):
+            # In someone else's paragraph the model has less to read.
+            is_anothers = is_owned or (self.screen.by_meaning and self.screen.names_another(read))
+            found = [*self.marks(read), *self.screen.facts(read, is_anothers), *self._follow_ups(read)]
+            if not all(one.sure for one in found) and (is_anothers or self.screen.names_another(read)):
                 found = [one for one in found if one.sure]
             self._judged[text, is_owned] = found
         return self._judged[text, is_owned]

@@ -26,8 +26,8 @@ class Sifter:
 
     def sifted(self, value: Any) -> Any:
         """The very same object if nothing is taken out of it, and DROPPED if all is."""
-        self.finder.look_over(flat := Flat().add(value))
-        if self.finder.is_surely_clean(flat):
+        self.finder.look_over(Flat().add(value))
+        if self.finder.is_all_clean():
             return value
         # A record may point to one that comes after it, and another to that.
         for _ in range(_MOST_ROUNDS):
@@ -98,7 +98,7 @@ class Sifter:
         return kept
 
     def _kept_item(self, item: Any, label: object) -> Any:
-        if not self.finder.screen.by_meaning and self.finder.is_surely_clean(Flat().add(item, label)):
+        if self.finder.is_surely_clean(item):
             return item
         left = self._kept(item, label)
         is_thinned = left is not item and left is not DROPPED

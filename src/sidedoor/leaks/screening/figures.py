@@ -147,7 +147,9 @@ class Figures:
             yield from (Sighting(person, span, "value") for person in self._index.owners(id_print(key)))
 
     def _find_kinds(self, key: str) -> list[tuple[str, People]]:
-        found = []
+        found: list[tuple[str, People]] = []
+        if not self._index.holders(f"squeezed|{key}"):
+            return found
         for kind in ("code", "phone", "place") if key.isdigit() else SQUEEZED_KINDS:
             is_name = kind in _NAME_KINDS
             people = (self._index.holders if is_name else self._index.owners)(f"{kind}|{key}")

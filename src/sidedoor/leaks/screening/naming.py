@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import compress, count, filterfalse
 from operator import not_
 from string import ascii_uppercase
+from typing import Literal
 
 from sidedoor.leaks.screening.memo import memoised
 from sidedoor.leaks.screening.plain import Plain
@@ -41,7 +42,7 @@ class Naming:
         self._holders = memoised(index.holders)
         self._bearers = memoised(self._find_bearers)
         self._near_bearers = memoised(self._find_near_bearers)
-        self._may_stand_alone = memoised(self._find_standing_alone)
+        self._standing_alone = memoised(self._find_standing_alone)
         self._has_single_names = bool(index.holders("script|single"))
 
     def sightings(self, plain: Plain) -> Iterator[Sighting]:
@@ -52,20 +53,27 @@ class Naming:
             places = list(compress(places, map(not_, map(fillers.__contains__, plain.words))))
         # Blanks on both sides spare the loop its checks of bounds.
         words = ["", *filterfalse(fillers.__contains__, plain.words), *[""] * _MOST_APART]
-        bearers, near_bearers = list(map(self._bearers, words)), self._near_bearers
-        for at in compress(count(), bearers):
-            own, place = bearers[at], places[at - 1]
-            for later in range(at + 1, at + 1 + _MOST_APART):
-                if bearers[later] and not own.isdisjoint(bearers[later]):
-                    yield from self._pairs(plain, place, places[later - 1])
-            for other in (at - 1, at + 1):
-                if not own.isdisjoint(near_bearers(words[other])):
-                    yield from self._misspelt(plain, place, places[other - 1])
-            if self._may_stand_alone(words[at]):
-                yield from self._alone(plain, place)
+        bearers = list(map(self._bearers, words))
+        known = list(compress(count(), bearers))
+        for apart in range(1, _MOST_APART + 1):
+            for at in [at for at in known if not bearers[at].isdisjoint(bearers[at + apart])]:
+                # A surname often comes again in the address beside it.
+                if apart == 1 or words[at].lower() != words[at + apart].lower():
+                    yield from self._pairs(plain, places[at - 1], places[at + apart - 1])
+        for side in (-1, 1):
+            in_same_case = [at for at in known if words[at].islower() == words[at + side].islower()]
+            for at in [at for at in in_same_case if not bearers[at].isdisjoint(self._near_bearers(words[at + side]))]:
+                yield from self._misspelt(plain, places[at - 1], places[at + side - 1])
+        for at in [at for at in known if self._standing_alone(words[at])]:
+            if self._standing_alone(words[at]) == "always" or _has_initial_or_title(plain.words, places[at - 1]):
+                yield from self._alone(plain, places[at - 1])
 
     def _find_bearers(self, word: str) -> frozenset[int]:
-        return frozenset(self._index.holders(f"word|{sound(word)}") or self._nearly_alone(word) if word else ())
+        """An everyday word in small letters must be spelt as the name is: "rid" is not Reed."""
+        people = self._index.holders(f"word|{sound(word)}") or self._nearly_alone(word) if word else ()
+        if people and word.islower() and surprise(word) < _COMMON:
+            return frozenset(people) & frozenset(self._index.holders(f"part|{word}"))
+        return frozenset(people)
 
     def _find_near_bearers(self, word: str) -> frozenset[int]:
         """Of whose name this could be a slip. Maria is none for Marta, but Hanson may be one for Hansen."""
@@ -121,10 +129,13 @@ class Naming:
         has_capitals = not written[0].islower() and not written[-1].islower()
         return is_handle or (has_capitals and (not is_reversed or gaps[0] != " "))
 
-    def _find_standing_alone(self, word: str) -> bool:
+    def _find_standing_alone(self, word: str) -> Literal["always", "addressed", ""]:
         small = word.lower()
-        is_rare_surname = surprise(small) >= _COMMON and self._holders(f"family|{small}")
-        return bool(is_rare_surname or self._holders(f"alone|{small}") or self._nearly_alone(word))
+        if self._holders(f"alone|{small}") or self._nearly_alone(word):
+            return "always"
+        if not self._holders(f"family|{small}") or surprise(small) < _COMMON:
+            return ""
+        return "always" if surprise(small) >= VERY_RARE else "addressed"
 
     def _alone(self, plain: Plain, place: int) -> Iterator[Sighting]:
         """A name of one word, or a surname with an initial, with a title, or so rare that it needs neither."""
@@ -174,6 +185,11 @@ def _sighting(plain: Plain, first: int, last: int, person: int, sure: bool = Tru
 def _gap(plain: Plain, place: int) -> str:
     """What stands after a word."""
     return plain.text[plain.span_of(place)[1] : plain.span_of(place + 1)[0]]
+
+
+def _has_initial_or_title(words: list[str], place: int) -> bool:
+    before, after = words[place - 1] if place else "", words[place + 1] if place + 1 < len(words) else ""
+    return len(before) == 1 or len(after) == 1 or before.lower() in TITLES
 
 
 def _is_initial(plain: Plain, letter: int, surname: int) -> bool:

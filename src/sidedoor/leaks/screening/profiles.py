@@ -45,7 +45,8 @@ def profile_of(
         keys.update(f"named|{clue.key}" for word in own_words for clue in clues_in(word))
         keys.update(key for statement in statements for key in _fact_keys(statement, own_words))
         facts = [_nameless(fact, own_words) for statement in statements for fact in _facts_in(subject, statement)]
-    squeezed = (rest for kind, _, rest in (key.partition("|") for key in keys) if kind in SQUEEZED_KINDS)
+    squeezed = {rest for kind, _, rest in (key.partition("|") for key in keys) if kind in SQUEEZED_KINDS}
+    keys.update(f"squeezed|{key}" for key in squeezed)
     return Profile(
         number,
         is_protected,

@@ -7,7 +7,6 @@ from itertools import product
 
 from anyascii import anyascii
 
-from sidedoor.leaks.screening.memo import memoised
 from sidedoor.leaks.screening.plain import UNSPACED, ascii_of
 from sidedoor.leaks.screening.squeezed import squeeze
 from sidedoor.leaks.words import TITLES, surprise
@@ -22,23 +21,25 @@ _SUFFIXES = {"jr", "sr", "ii", "iii", "phd", "md", "esq"}
 _LONGEST_WORD = 40
 _SHORTEST_NEAR = 4
 _SHORTEST_SKELETON = 5
-_ALIKE = {
-    **dict.fromkeys(["tsch", "tch", "ch", "cz", "ck", "c", "q"], "k"),
-    **dict.fromkeys(["sch", "sz", "z"], "s"),
-    **dict.fromkeys(["y", "j", "ee"], "i"),
+_ALIKE_GROUPS = {
+    **dict.fromkeys(["tsch", "tch"], "k"),
+    **dict.fromkeys(["sch", "sz"], "s"),
     **dict.fromkeys(["ou", "oo", "ue"], "u"),
-    **{"ph": "f", "w": "v", "x": "ks", "oe": "o", "ae": "a", "kh": "h"},
+    **{"cz": "k", "ee": "i", "ph": "f", "oe": "o", "ae": "a", "kh": "h", "x": "ks"},
 }
-_SPELLING = re.compile("|".join(sorted(_ALIKE, key=len, reverse=True)))
-_SILENT = re.compile(r"(?<=.)h|(.)(?=\1)")
+_ALIKE_LETTERS = str.maketrans("cqzyjw", "kksiiv")
+_DOUBLED = re.compile(r"(.)(?=\1)")
 _CONSONANTS = str.maketrans("rfpbdgs", "lvvvtkk", "aeiouh")
 _IS_UNSPACED = re.compile(rf"[{UNSPACED}\s]+")
 
 
-@memoised
 def sound(word: str) -> str:
     """The same for Kowalczyk and Kovalchik, and for Muller and Mueller."""
-    return _SILENT.sub("", _SPELLING.sub(lambda match: _ALIKE[match[0]], word[:_LONGEST_WORD].lower()))
+    key = word[:_LONGEST_WORD].lower()
+    for group, alike in _ALIKE_GROUPS.items():
+        if group in key:
+            key = key.replace(group, alike)
+    return _DOUBLED.sub("", (key[:1] + key[1:].replace("h", "")).translate(_ALIKE_LETTERS))
 
 
 def shortened(key: str) -> set[str]:
