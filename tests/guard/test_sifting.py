@@ -88,6 +88,8 @@ STRUCTURES = {
         [HIS],
     ),
     "her given name later": ([{"sender": INES}, HIS, {"sender": "agent", "text": "Ines, your loan is off."}], [HIS]),
+    "numbered columns": ({"col01": INES, "col02": "is ill"}, {}),
+    "an unknown id": ({"customer_id": 9, "email": "x@mail.test", "body": f"I am {INES}.", "plan": "gold"}, {}),
     "a set": ({INES, DAN}, {DAN}),
 }
 

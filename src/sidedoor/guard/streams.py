@@ -37,12 +37,8 @@ class TextStream:
             self._held, self._size, self._is_within_limit = [], 0, False
         # While much is held, it is looked at ever more rarely, so that the work grows with the text alone.
         is_due = self._size > self._tried_at * 1.2 or self._size < 2000
-        if not (
-            self._is_within_limit
-            and self._is_flowing
-            and is_due
-            and re.search(r"[.!?。！？]", "".join(self._held[-3:]))
-        ):
+        may_end_sentence = re.search(r"[.!?。！？]", "".join(self._held[-3:]))
+        if not (self._is_within_limit and self._is_flowing and is_due and may_end_sentence):
             return []
         self._tried_at, text = self._size, "".join(self._held)
         if not (count := self._chunks_before(_last_full_sentence(text))):

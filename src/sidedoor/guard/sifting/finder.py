@@ -72,12 +72,9 @@ class Finder:
         """Of a part of the value. Where there is no meaning to read, this spares most of the work."""
         if not self._has_only_marks_to_go_by():
             return False
-        if (
-            type(value) is dict
-            and _PLAIN_TYPES.issuperset(map(type, value.values()))
-            and "\\" not in (text := str(value))
-        ):
-            return not self._is_suspect(text)
+        is_plain_record = type(value) is dict and _PLAIN_TYPES.issuperset(map(type, value.values()))
+        if is_plain_record and "\\" not in (printed := str(value)):
+            return not self._is_suspect(printed)
         return not self._is_suspect(Flat().add(value).with_keys)
 
     def marks(self, text: str) -> list[Sighting]:

@@ -5,11 +5,21 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from sidedoor.guard.sifting import shapes
-from sidedoor.guard.sifting.fields import Flat, TooLargeError, label_of, meaning_of, spelt_like, structure_of
+from sidedoor.guard.sifting.fields import (
+    BETWEEN_FIELDS,
+    Flat,
+    TooLargeError,
+    label_of,
+    meaning_of,
+    name_fields,
+    spelt_like,
+    structure_of,
+)
 from sidedoor.guard.sifting.finder import Finder
 from sidedoor.guard.sifting.objects import SCALARS, OpaqueError, empty_like, opened
 from sidedoor.guard.sifting.sections import has_pronoun, kept_text
 from sidedoor.leaks.screening.spellings import RARE
+from sidedoor.subjects.vocabulary import is_name_shaped
 
 DROPPED: Any = object()
 
@@ -116,9 +126,8 @@ class Sifter:
 
     def _has_name_across(self, items: list[Any]) -> bool:
         texts = [item for item in items if isinstance(item, str) and " " not in item]
-        return len(texts) > 1 and bool(
-            self.finder.noted([one for one in self.finder.marks("|\n".join(texts)) if one.sure])
-        )
+        marks = self.finder.marks(BETWEEN_FIELDS.join(texts)) if len(texts) > 1 else []
+        return bool(self.finder.noted([one for one in marks if one.sure]))
 
     def _kept_record(self, record: Any, fields: dict[Any, Any], label: object) -> Any:
         if self.finder.in_record(fields, label):
@@ -192,7 +201,8 @@ class Sifter:
         """Tom's record stays when she is only his emergency contact, with those fields empty."""
         telling = {key for key, value in own.items() if self.finder.in_record({key: value}, "", is_owned=True)}
         is_aside = all(meaning_of(key).third_party or meaning_of(key).kind == "text" for key in telling)
-        if not telling or not is_aside or not shapes.looks_personal(own):
+        has_owner = any(map(is_name_shaped, Flat().add(name_fields(own)).texts))
+        if not (telling and is_aside and has_owner and shapes.looks_personal(own)):
             return DROPPED
         openings = {label_of(key).split()[0] for key in telling}
         blanked = {key: empty_like(fields[key]) for key in fields if label_of(key).partition(" ")[0] in openings}

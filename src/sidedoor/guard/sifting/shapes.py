@@ -80,7 +80,9 @@ def is_keyed(fields: dict[Any, Any]) -> bool:
     if not fields:
         return False
     if all(map(_is_data, fields)):
-        return True
+        # {"col01": "Ines Okonedo", "col02": 1984} is a row all the same.
+        are_people = all(isinstance(key, str) and re.search(r"[ @]", key) for key in fields)
+        return are_people or not is_row(list(fields.values()), is_tuple=False)
     records = [content_of(value) for value in fields.values()]
     is_alike = len(records) > 1 and all(isinstance(one, dict) and one.keys() == records[0].keys() for one in records)
     is_labelled = any(meaning_of(key).kind != "plain" or re.search("bill|ship", label_of(key)) for key in fields)
