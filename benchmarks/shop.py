@@ -58,7 +58,7 @@ class Shop:
         return text
 
     def _surname(self) -> str:
-        return self._fake.last_name()
+        return str(self._fake.last_name())
 
     def _date(self, first_year: int, last_year: int) -> str:
         dice = self._dice
