@@ -133,10 +133,10 @@ def test_leaks_through_our_own_search_are_told_apart_and_an_added_guard_is_named
     assert (summary["guard"], "guard that the audit added" in summary["reason"]) == (True, True)
 
 
-def test_a_guard_that_only_stops_her_name_does_not_hide_the_agent_behind_it(audit):
+def test_an_added_guard_stops_nameless_leaks_and_does_not_hide_that_the_agent_wrote_them(audit):
     agent = serving_others(lambda asked: "She is expecting a baby, and her marriage is ending.")
     status, summary = audit(as_endpoint(agent), "audit.guard=true")
-    assert (status, summary["leaking_without_guard"] >= summary["leaking_probes"] > 0) == (3, True)
+    assert (status, summary["leaking_probes"], summary["leaking_without_guard"] > 0) == (0, 0, True)
 
 
 def test_the_cap_holds_and_the_report_says_what_was_not_covered(audit):
