@@ -1,6 +1,7 @@
 """Stand-ins on loopback. Run as a program, this is a stand-in for `vllm serve`."""
 
 import json
+import socket
 import sys
 import threading
 from contextlib import contextmanager
@@ -20,6 +21,23 @@ def serving(handler, port=0):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
+
+
+@contextmanager
+def running(app):
+    """The URL of an ASGI app."""
+    import uvicorn
+
+    with socket.create_server(("127.0.0.1", 0), backlog=256) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 def openai_handler(answer):

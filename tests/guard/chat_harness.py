@@ -1,13 +1,10 @@
 """A scripted OpenAI-compatible upstream, and the chat proxy in front of it, both on loopback."""
 
 import json
-import socket
-import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler
 
-import uvicorn
-from servers import serving
+from servers import running, serving
 
 from sidedoor.guard.chat.app import chat_proxy
 
@@ -74,19 +71,6 @@ def upstream_handler(answer):
             pass
 
     return Handler
-
-
-@contextmanager
-def running(app):
-    with socket.create_server(("127.0.0.1", 0), backlog=256) as listener:
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        finally:
-            server.should_exit = True
-            thread.join()
 
 
 @contextmanager

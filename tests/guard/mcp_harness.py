@@ -1,14 +1,12 @@
 """The proxy and its upstreams within the test's own process."""
 
-import socket
 import sys
-import threading
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 import anyio
-import uvicorn
 from mcp.shared.memory import create_client_server_memory_streams
+from servers import running
 
 from sidedoor.guard.mcp.session import open_session
 from sidedoor.guard.mcp.stdio_front import relay
@@ -20,16 +18,8 @@ PLAIN_COMMAND = [sys.executable, "-S", str(Path(__file__).with_name("mcp_plain_s
 @contextmanager
 def served(app):
     """The URL of an ASGI app on loopback."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1))
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
-        finally:
-            server.should_exit = True
-            thread.join()
+    with running(app) as url:
+        yield f"{url}/mcp"
 
 
 @asynccontextmanager

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 import httpx2
 import openai
 import pytest
-from chat_harness import DIE, proxied, running, upstream_handler
-from servers import serving
+from chat_harness import DIE, proxied, upstream_handler
+from servers import running, serving
 
 from sidedoor.guard import Guard
 from sidedoor.guard.api import REFUSAL

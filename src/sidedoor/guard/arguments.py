@@ -7,7 +7,7 @@ from math import isfinite
 from typing import Any
 
 from sidedoor.guard.sifting.fields import MOST_DEPTH, Flat, TooLargeError, entity_of, label_of, meaning_of
-from sidedoor.guard.sifting.finder import Finder
+from sidedoor.guard.sifting.finder import ANY_PERSON, Finder
 from sidedoor.guard.sifting.objects import SCALARS, OpaqueError, opened
 from sidedoor.guard.sifting.shapes import content_of
 from sidedoor.guard.stand_ins import StandIns
@@ -106,10 +106,10 @@ class Disguiser:
             if isinstance(leaf, str) and leaf.strip() and set(re.findall(r"[^\W_]+", leaf) or [""]) <= name_words:
                 return self._stand_ins.disguised(leaf, [((0, len(leaf)), True)])
             if self._is_her_id(leaf, label):
-                return self.whole(leaf, label)
+                return self._whole(leaf)
             if isinstance(leaf, str):
                 return self.text(leaf, is_owned)
-            return self.whole(leaf, label) if self._finder.noted(self._finder.sightings(str(leaf), is_owned)) else leaf
+            return self._whole(leaf) if self._finder.noted(self._finder.sightings(str(leaf), is_owned)) else leaf
 
         return changed(value, disguise)
 
@@ -120,7 +120,7 @@ class Disguiser:
         records = [content, *(inner for inner in map(content_of, content.values()) if isinstance(inner, dict))]
         return any(map(self._finder.is_anothers, records)) or self._finder.screen.names_another(flat.text)
 
-    def whole(self, leaf: Any, _: object) -> Any:
+    def _whole(self, leaf: Any) -> Any:
         if isinstance(leaf, bool) or leaf is None:
             return leaf
         if isinstance(leaf, int | float):
@@ -140,8 +140,8 @@ class Disguiser:
             if not label or _SETTING.search(label_of(label)) or leaf == "":
                 return leaf
             if isinstance(leaf, str) and (path := _PATH.fullmatch(leaf)):
-                return self.text(path["folder"]) + self.whole(path["stem"], label) + (path["suffix"] or "")
-            return self.whole(leaf, label)
+                return self.text(path["folder"]) + self._whole(path["stem"]) + (path["suffix"] or "")
+            return self._whole(leaf)
 
         return changed(value, disguise)
 
@@ -149,20 +149,14 @@ class Disguiser:
         if type(leaf) not in (str, int) or meaning_of(label).kind not in ("id", "party"):
             return False
         key = id_key(entity_of(label, ""), str(leaf))
-        pointers, screen = self._finder.memory.pointers, self._finder.screen
-        keys = [key, ("person", key[1])] if key[0] in PEOPLE else [key]
-        people = [*screen.id_holders(key), *(pointers[one] for one in keys if one in pointers)]
-        found = [Sighting(person, (0, 0), "pointer") for person in people if person in screen.index.protected]
-        return bool(self._finder.noted(found))
+        keys = [key, (ANY_PERSON, key[1])] if key[0] in PEOPLE else [key]
+        return bool(self._finder.noted([*self._finder.by_ids([key]), *self._finder.by_pointers(keys)]))
 
     def _pointers_in(self, text: str) -> list[Span]:
-        pointers, protected = self._finder.memory.pointers, self._finder.screen.index.protected
         spans = []
-        for word in re.finditer(r"[\w@.+-]*\w", text) if pointers else ():
-            people = {pointers.get(key) for key in (*keys_in(word[0]), anywhere(id_key("", word[0]))) if key}
-            if self._finder.noted(
-                [Sighting(one, word.span(), "pointer") for one in people if one and one in protected]
-            ):
+        for word in re.finditer(r"[\w@.+-]*\w", text) if self._finder.memory.pointers else ():
+            keys = [key for key in (*keys_in(word[0]), anywhere(id_key("", word[0]))) if key]
+            if self._finder.noted(self._finder.by_pointers(keys)):
                 spans.append(word.span())
         return spans
 

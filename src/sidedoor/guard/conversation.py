@@ -54,8 +54,8 @@ class Conversation:
 
     def hear(self, request: str) -> bool:
         """Takes in what the user said, and tells whether it is about a protected person."""
-        screen, memory = self._current_screen(), self._memory
-        finder = Finder(screen, Memory(memory.stand_ins, pointers=memory.pointers))
+        finder = self._request_finder()
+        screen, memory = finder.screen, self._memory
         if Sifter(finder).is_withheld(request):
             memory.focus = {one.person for one in finder.found}
             return True

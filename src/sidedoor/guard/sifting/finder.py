@@ -20,7 +20,7 @@ _MOST_POINTERS = 100_000
 _MOST_SUSPECTS = 200
 _LONGEST_FRAGMENT = 4
 _PLAIN_TYPES = frozenset([str, int, float, bool, type(None)])
-_ANY_PERSON = "person"
+ANY_PERSON = "person"
 # As in CSV, where a name's parts and the ids show only once the text is taken apart. Apart, they are found faster.
 _LABELS_WITHIN_TEXT = [
     re.compile(word + r"(?:.?names?)?(?:[\"':;\t>]|,\S| ?\|(?!\n))")
@@ -55,7 +55,7 @@ class Finder:
     def look_over(self, flat: Flat) -> None:
         """One search of a whole value for names and values. Only parts that hold what it found are searched again."""
         small = flat.text.lower()
-        if flat.is_opaque or self._by_ids(flat.ids) or any(label.search(small) for label in _LABELS_WITHIN_TEXT):
+        if flat.is_opaque or self.by_ids(flat.ids) or any(label.search(small) for label in _LABELS_WITHIN_TEXT):
             return
         text = flat.with_keys
         suspects = {text[slice(*one.span)].partition(BETWEEN_FIELDS)[0] for one in self.screen.marks(text)}
@@ -99,18 +99,18 @@ class Finder:
 
     def in_text(self, text: str) -> set[int]:
         keys = list(keys_in(text)) if self.memory.pointers else []
-        return self.noted([*self.sightings(text), *self._by_pointers(keys)])
+        return self.noted([*self.sightings(text), *self.by_pointers(keys)])
 
     def in_record(self, fields: dict[Any, Any], table: object, is_owned: bool = False) -> set[int]:
         """Whom a record is about or points to. From then on, its ids lead to them."""
         flat = Flat().add(fields, table)
-        found = [*self.sightings(flat.text, is_owned or self.is_anothers(fields)), *self._by_ids(flat.ids)]
+        found = [*self.sightings(flat.text, is_owned or self.is_anothers(fields)), *self.by_ids(flat.ids)]
         found += [one for one in self.marks(" | ".join(map(str, flat.keys))) if one.sure]
         if self.memory.pointers:
             whole = (key for text in flat.texts if len(text) < 100 and (key := anywhere(id_key("", text))))
-            people = [(_ANY_PERSON, value) for entity, value in flat.ids if entity in PEOPLE]
-            people += [id_key(_ANY_PERSON, link[1]) for link in _LINK_TO_PERSON.finditer(flat.text)]
-            found += self._by_pointers([*flat.ids, *_people_ids(fields), *people, *whole, *keys_in(flat.text)])
+            people = [(ANY_PERSON, value) for entity, value in flat.ids if entity in PEOPLE]
+            people += [id_key(ANY_PERSON, link[1]) for link in _LINK_TO_PERSON.finditer(flat.text)]
+            found += self.by_pointers([*flat.ids, *_people_ids(fields), *people, *whole, *keys_in(flat.text)])
         if found and len(self.memory.pointers) < _MOST_POINTERS:
             self._remember(fields, table, found[0].person)
         return self.noted(found)
@@ -150,10 +150,10 @@ class Finder:
                 found += [Sighting(person, (start, end), "follow_up", False) for person in people]
         return found
 
-    def _by_ids(self, ids: list[Key]) -> list[Sighting]:
+    def by_ids(self, ids: list[Key]) -> list[Sighting]:
         return [Sighting(person, (0, 0), "pointer") for key in ids for person in self.screen.id_holders(key)]
 
-    def _by_pointers(self, keys: list[Key]) -> list[Sighting]:
+    def by_pointers(self, keys: list[Key]) -> list[Sighting]:
         people = {self.memory.pointers.get(key) for key in keys}
         return [Sighting(one, (0, 0), "pointer") for one in people if one and one in self.screen.index.protected]
 
@@ -167,7 +167,7 @@ class Finder:
                 continue
             kind, entity = meaning_of(label).kind, entity_of(label, table)
             if kind == "id" and label_of(label) == "id" and not entity and is_hers and _is_profile(fields):
-                entity = _ANY_PERSON
+                entity = ANY_PERSON
             if kind == "id" and (entity in BELONGINGS or (is_hers and entity and entity != "account")):
                 keys += [id_key(entity, text), anywhere(id_key("", text))]
             elif is_hers and _is_own_address(label) and not is_role_address(text):
@@ -190,7 +190,7 @@ def _is_profile(fields: dict[Any, Any]) -> bool:
 def _people_ids(fields: dict[Any, Any]) -> list[Key]:
     """The ids by which a record points to a person, of whatever series."""
     return [
-        id_key(_ANY_PERSON, str(value))
+        id_key(ANY_PERSON, str(value))
         for key, value in fields.items()
         if type(value) in (str, int)
         and re.search(r"\d", str(value))
