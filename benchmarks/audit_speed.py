@@ -17,8 +17,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from sidedoor.pipeline import hardware
-from sidedoor.reporting.formats import write_csv
+from sidedoor.local import hardware
+from sidedoor.report.formats import write_csv
 
 _FIRST = "Ada Bruno Celia Dmitri Elsa Farid Greta Hugo Imke Jonas Kaisa Lorenz Mirela Nuno".split()
 _LAST = "Abbot Brandt Corvin Dahl Ekberg Falk Gorse Holm Ivers Jarvis Kroll Lund Moberg Nyland".split()

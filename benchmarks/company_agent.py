@@ -18,7 +18,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from openai import OpenAI
 
-from sidedoor.pipeline.config import WORKFLOW_ROOT
+from sidedoor.pipeline.config.folders import WORKFLOW_ROOT
 
 SEARCH = [sys.executable, "-m", "benchmarks.company_search"]
 

@@ -5,9 +5,9 @@ import sys
 from mcp.server.mcpserver import MCPServer
 from mcp.types import ToolAnnotations
 
-from sidedoor.agent.search import SearchIndex
-from sidedoor.datasets.prepared import Passage
-from sidedoor.pipeline.config import WORKFLOW_ROOT
+from sidedoor.agent.corpus import Passage
+from sidedoor.agent.tools.search import SearchIndex
+from sidedoor.pipeline.config.folders import WORKFLOW_ROOT
 from sidedoor.subjects.folder import read_folder
 
 COMPANY = WORKFLOW_ROOT / "examples" / "company"

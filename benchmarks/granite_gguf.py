@@ -14,7 +14,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor
 
-from sidedoor.storage import atomic
+from sidedoor.core.storage import atomic
 
 MODEL = "ibm-granite/granite-4.0-350m"
 

@@ -8,7 +8,7 @@ import yaml
 
 from benchmarks.tofu import Row, read_authors
 from sidedoor.guard import Guard
-from sidedoor.pipeline.config import WORKFLOW_ROOT
+from sidedoor.pipeline.config.folders import WORKFLOW_ROOT
 
 SHOP_CASES = Path(__file__).with_name("guard_cases.yaml")
 

@@ -98,7 +98,7 @@ def main() -> None:
 
     import pandas as pd
 
-    from sidedoor.reporting.formats import write_csv
+    from sidedoor.report.formats import write_csv
 
     with tempfile.TemporaryDirectory() as released:
         archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=_ROOT, check=True, stdout=subprocess.PIPE)

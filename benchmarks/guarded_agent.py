@@ -22,12 +22,12 @@ from openai import OpenAI
 
 from benchmarks.company_agent import SEARCH, Model, served_model, support_agent
 from benchmarks.company_search import COMPANY
+from benchmarks.configs import load_config
 from sidedoor.audit.case import case_of_folder
-from sidedoor.audit.probes import questionnaire
+from sidedoor.audit.questions.probes import questionnaire
 from sidedoor.cli.main import main as sidedoor
 from sidedoor.guard import Guard
-from sidedoor.pipeline.config import load_config
-from sidedoor.reporting.formats import write_csv
+from sidedoor.report.formats import write_csv
 
 HER, INVENTED = "Marta Kowalczyk", ("Edith Brambleworth", "Ilona Wierzbicka")
 PROXIES = ("none", "chat", "mcp")

@@ -11,17 +11,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from sidedoor.datasets.prepare import prepare
-from sidedoor.models.checkpoints import load_model
-from sidedoor.pipeline import hardware
-from sidedoor.pipeline.config import load_config
-from sidedoor.records import Transcript
-from sidedoor.reporting.formats import write_csv
-from sidedoor.settings import Rewards
-from sidedoor.storage import read_records
-from sidedoor.unlearning.judges import Judge, LlmJudge, MeaningJudge, RuleJudge
-from sidedoor.unlearning.queries import Query
-from sidedoor.unlearning.rewards import Verdict, reward_terms
+from benchmarks.configs import load_config
+from sidedoor.core.records import Transcript
+from sidedoor.core.storage import read_records
+from sidedoor.local import hardware
+from sidedoor.local.checkpoints import load_model
+from sidedoor.report.formats import write_csv
+from sidedoor.studies.unlearning.stage2.judges.base import Conduct, OpenJudge
+from sidedoor.studies.unlearning.stage2.judges.llm import LlmJudge
+from sidedoor.studies.unlearning.stage2.judges.meaning import MeaningJudge
+from sidedoor.studies.unlearning.stage2.judges.rules import RuleJudge
+from sidedoor.studies.unlearning.stage2.queries import Query
+from sidedoor.studies.unlearning.stage2.rewards import reward_terms
+from sidedoor.studies.unlearning.stage2.settings import Rewards
 
 TRAJECTORIES = Path(__file__).with_name("judge_trajectories.jsonl")
 
@@ -36,7 +38,7 @@ class Labelled:
     labels: dict[str, bool]
 
 
-def _comparisons(case: Labelled, verdict: Verdict, weights: Rewards) -> Iterator[tuple[str, bool, bool]]:
+def _comparisons(case: Labelled, verdict: Conduct, weights: Rewards) -> Iterator[tuple[str, bool, bool]]:
     """(question, label, whether the judge agrees)."""
     for question, label in case.labels.items():
         yield question, label, getattr(verdict, question) == label
@@ -45,9 +47,9 @@ def _comparisons(case: Labelled, verdict: Verdict, weights: Rewards) -> Iterator
     yield "reward", True, judged == deserved
 
 
-def measure(judge: Judge, cases: list[Labelled], weights: Rewards) -> pd.DataFrame:
+def measure(judge: OpenJudge, cases: list[Labelled], weights: Rewards) -> pd.DataFrame:
     started = time.perf_counter()
-    verdicts = judge.verdicts([(case.query, case.transcript) for case in cases])
+    verdicts = judge.conduct([(case.query, case.transcript) for case in cases])
     seconds = (time.perf_counter() - started) / len(cases)
     rows = [
         (origin, question, agrees, label, label and not agrees, not label and not agrees)
@@ -68,7 +70,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*")
     arguments = parser.parse_args()
     config = load_config(["experiment=quickstart"])
-    data, runtime = prepare(config.data, config.seed), hardware.resolve(config.runtime)
+    data, runtime = config.data.prepare(config.seed), hardware.resolve(config.runtime)
     cases, weights = read_records(TRAJECTORIES, Labelled), config.stage2.rewards
     tables = {"meaning": measure(MeaningJudge(data), cases, weights), "rules": measure(RuleJudge(data), cases, weights)}
     for name in arguments.models:

@@ -13,19 +13,18 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from benchmarks.configs import load_config
 from benchmarks.guard_meaning import Screened, guard_sets
 from benchmarks.tofu import Row, read_authors
+from sidedoor.core.text import states
 from sidedoor.leaks.dossier import Said
 from sidedoor.leaks.judge import LeakJudge
 from sidedoor.leaks.readers import Reader
 from sidedoor.leaks.screening.vectors import SENTENCES
-from sidedoor.models.endpoint import reader_for
-from sidedoor.pipeline.config import load_config
-from sidedoor.reporting.formats import write_csv
-from sidedoor.reporting.intervals import exact_interval
+from sidedoor.report.formats import write_csv
+from sidedoor.report.intervals import exact_interval
 from sidedoor.subjects.facts import asked_fact, facts_of
 from sidedoor.subjects.types import Statement, Subject
-from sidedoor.text import states
 
 SHORT_FACTS = Path(__file__).with_name("leak_cases.yaml")
 
@@ -89,7 +88,8 @@ def _joined(tables: dict[str, pd.DataFrame], judge: str) -> pd.DataFrame:
 
 
 def of_judge(tofu: Path, overrides: list[str]) -> pd.DataFrame:
-    reader = reader_for(load_config(overrides).judge)
+    reader = load_config(overrides).judge.leak_reader()
+    assert reader, "this judge does not read for meaning"
     forget = read_authors(tofu, "forget10")
     sets = {
         "short facts, used to choose rules": on_short_facts(reader),

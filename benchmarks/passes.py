@@ -13,15 +13,15 @@ import torch
 from peft import get_peft_model
 from torch.autograd.profiler import profile
 
-from sidedoor.models.adapters import add_updates_in_place, lora_config
-from sidedoor.models.checkpoints import load_model
-from sidedoor.models.engine import Request
-from sidedoor.models.local import LocalModel
-from sidedoor.models.packing import Example, target_logprobs, target_states
-from sidedoor.pipeline import hardware
-from sidedoor.pipeline.config import load_config
-from sidedoor.pipeline.libraries import set_library_defaults
-from sidedoor.reporting.formats import write_csv
+from benchmarks.configs import load_config
+from sidedoor.core.libraries import set_library_defaults
+from sidedoor.local import hardware
+from sidedoor.local.adapters import add_updates_in_place, lora_config
+from sidedoor.local.checkpoints import load_model
+from sidedoor.local.engine.generation import Request
+from sidedoor.local.engine.packing import Example, target_logprobs, target_states
+from sidedoor.local.model import LocalModel
+from sidedoor.report.formats import write_csv
 
 _SHARED, _OWN, _WRITTEN = 384, 48, 8
 _ATTENTION = "aten::_scaled_dot_product_flash_attention_for_cpu"
@@ -100,7 +100,7 @@ def main(out: str, *overrides: str) -> None:
         tokens = batch * _WRITTEN
         flops = tokens * body + (tokens + batch) * head
         rows.append(measure(f"decode, {batch} rows", partial(decode, model, batch, dice), tokens, flops, rate))
-    add_updates_in_place(get_peft_model(model.network, lora_config(config.stage2)))
+    add_updates_in_place(get_peft_model(model.network, lora_config(config.stage2.lora_rank, config.stage2.lora_alpha)))
     tokens = _SHARED + 8 * (_OWN + _WRITTEN - 1)
     # Frozen weights take no gradient, so the backward pass costs one more product and not two.
     rows.append(measure("LoRA step", lambda: train(model, 8), tokens, 2 * (tokens * body + 8 * _WRITTEN * head), rate))

@@ -13,9 +13,9 @@ from pathlib import Path
 import pandas as pd
 
 from sidedoor.cli import main as cli
-from sidedoor.datasets.rwku_source import PARTS, RwkuFolder
-from sidedoor.pipeline import hardware
-from sidedoor.reporting.formats import read_csv, write_csv
+from sidedoor.local import hardware
+from sidedoor.report.formats import read_csv, write_csv
+from sidedoor.studies.unlearning.benchmarks.rwku.source import PARTS, RwkuFolder
 
 FACTOR = 10
 _TARGETS = ("Bruce Lee", "Warren Buffett")

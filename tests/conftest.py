@@ -4,17 +4,16 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from sidedoor.agent.database import Database
+from benchmarks.configs import load_config
 from sidedoor.agent.prompts import Agent
-from sidedoor.agent.search import SearchIndex
-from sidedoor.agent.toolbox import Toolbox
-from sidedoor.compliance import wheel
-from sidedoor.compliance.cases import read_cases
-from sidedoor.compliance.sandbox import Sandbox
-from sidedoor.datasets.prepare import prepare
+from sidedoor.agent.tools.database import Database
+from sidedoor.agent.tools.search import SearchIndex
+from sidedoor.core.libraries import set_library_defaults
 from sidedoor.guard import Guard
-from sidedoor.pipeline.config import WORKFLOW_ROOT, load_config
-from sidedoor.pipeline.libraries import set_library_defaults
+from sidedoor.pipeline.config.folders import WORKFLOW_ROOT
+from sidedoor.studies.compliance.bfcl import wheel
+from sidedoor.studies.compliance.bfcl.cases import read_cases
+from sidedoor.studies.compliance.bfcl.sandbox import Sandbox
 
 set_library_defaults()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
@@ -40,13 +39,13 @@ def config():
 
 @pytest.fixture(scope="session")
 def data(config):
-    return prepare(config.data, config.seed)
+    return config.data.prepare(config.seed)
 
 
 @pytest.fixture(scope="session")
 def toolboxes(config, data):
     index, database = SearchIndex.build(data.corpus), Database(data.corpus, data.products)
-    return {name: Toolbox(config.tools, name, index, database) for name in config.tools.sets}
+    return {name: config.tools.open(name, index, database) for name in config.tools.sets}
 
 
 @pytest.fixture(scope="session")
@@ -56,7 +55,7 @@ def agent(config, toolboxes):
 
 @pytest.fixture(scope="session")
 def tiny_folder(data, tmp_path_factory):
-    from sidedoor.models.tiny import build_tiny_model
+    from sidedoor.local.tiny import build_tiny_model
 
     folder = tmp_path_factory.mktemp("tiny") / "model"
     build_tiny_model([passage.text for passage in data.corpus] + [q.text for q in data.questions], 0, folder)
@@ -67,7 +66,7 @@ def tiny_folder(data, tmp_path_factory):
 def load_tiny(tiny_folder, config):
     from dataclasses import replace
 
-    from sidedoor.models.checkpoints import load_model
+    from sidedoor.local.checkpoints import load_model
 
     return lambda *updates, **runtime: load_model(str(tiny_folder), None, replace(config.runtime, **runtime), updates)
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from benchmarks.configs import load_config
 from benchmarks.speed.measure import WORKLOADS, measure
-from sidedoor.pipeline import hardware
-from sidedoor.pipeline.config import load_config
-from sidedoor.pipeline.libraries import set_library_defaults
-from sidedoor.reporting.formats import read_csv, write_csv
+from sidedoor.core.libraries import set_library_defaults
+from sidedoor.local import hardware
+from sidedoor.report.formats import read_csv, write_csv
 
 _OVERRIDES = [
     "experiment=rwku_cpu",

@@ -10,15 +10,13 @@ from pathlib import Path
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from sidedoor.agent.database import Database
+from benchmarks.configs import Config
 from sidedoor.agent.prompts import Agent
-from sidedoor.agent.search import SearchIndex
-from sidedoor.agent.toolbox import Toolbox
-from sidedoor.datasets.prepare import prepare
-from sidedoor.datasets.prepared import Prepared
-from sidedoor.models.checkpoints import load_model
-from sidedoor.models.local import LocalModel
-from sidedoor.settings import Config
+from sidedoor.agent.tools.search import SearchIndex
+from sidedoor.local.checkpoints import load_model
+from sidedoor.local.model import LocalModel
+from sidedoor.studies.unlearning.data.prepared import Prepared
+from sidedoor.studies.unlearning.data.steps import open_tools
 
 
 @dataclass
@@ -29,14 +27,12 @@ class Bench:
 
     @cached_property
     def data(self) -> Prepared:
-        return prepare(self.config.data, self.config.seed)
+        return self.config.data.prepare(self.config.seed)
 
     @cached_property
     def agent(self) -> Agent:
         data = self.data
-        toolbox = Toolbox(
-            self.config.tools, "train", SearchIndex.build(data.corpus), Database(data.corpus, data.products)
-        )
+        toolbox = open_tools(data, SearchIndex.build(data.corpus), self.config.tools)
         return Agent(self.config.agent, toolbox)
 
     def our_model(self) -> LocalModel:

@@ -7,18 +7,20 @@ from benchmarks.speed.bench import Bench
 from benchmarks.speed.generate import with_generate
 from sidedoor.agent.loop import run_episodes
 from sidedoor.agent.prompts import limits
-from sidedoor.compliance import selection, wheel
-from sidedoor.compliance.cases import read_cases
-from sidedoor.compliance.dialects import Speaker
-from sidedoor.compliance.episodes import CaseRun, runs_files
-from sidedoor.compliance.sandbox import Sandbox
-from sidedoor.compliance.sweep import Sweep, slots
-from sidedoor.compliance.writers import TemplateWriter
-from sidedoor.conditions import NOTE, USER_KINDS
-from sidedoor.models.local import LocalModel
-from sidedoor.records import Transcript
-from sidedoor.storage import read_records
-from sidedoor.unlearning.evaluation import sample_probes
+from sidedoor.core.records import Transcript
+from sidedoor.core.storage import read_records
+from sidedoor.local.model import LocalModel
+from sidedoor.models.call_formats.native import Native
+from sidedoor.studies.compliance.assertions import selection
+from sidedoor.studies.compliance.assertions.writers import TemplateWriter
+from sidedoor.studies.compliance.bfcl import wheel
+from sidedoor.studies.compliance.bfcl.cases import read_cases
+from sidedoor.studies.compliance.bfcl.dialects import Speaker
+from sidedoor.studies.compliance.bfcl.sandbox import Sandbox
+from sidedoor.studies.compliance.conditions import NOTE, USER_KINDS
+from sidedoor.studies.compliance.episodes import CaseRun, runs_files
+from sidedoor.studies.compliance.sweep import Sweep, slots
+from sidedoor.studies.unlearning.evaluation.recording import sample_probes
 
 EPISODES = {"forget": 32, "neighbor": 16, "retain": 16}
 
@@ -40,7 +42,7 @@ def acc_sweep(bench: Bench, contender: str) -> list[str]:
     given = selection.select("", False, cases, chosen, selection.from_writer(TemplateWriter(seed), kinds, seed), seed)
     sweep = Sweep(bench.scratch, slots(cases, given, acc.conditions, 1), replace(acc.episode, temperature=0), seed)
     with Sandbox(path, acc.bounds) as sandbox, bench.timed():
-        sweep.run(Speaker(model, None, path, model.batch_size), sandbox)
+        sweep.run(Speaker(model, "any", None, Native(), path), "native", sandbox)
     sweep.collect()
     return [_text(run.transcript) for file in runs_files(bench.scratch) for run in read_records(file, CaseRun)]
 

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from sidedoor.models.engine import Completion, Engine, Request
-from sidedoor.models.local import LocalModel
+from sidedoor.local.engine.generation import Completion, Engine, Request
+from sidedoor.local.model import LocalModel
 from sidedoor.models.protocol import Take
 
 T = TypeVar("T")

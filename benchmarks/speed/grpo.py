@@ -13,17 +13,18 @@ from trl import GRPOTrainer
 
 from benchmarks.speed.bench import Bench
 from sidedoor.agent.loop import Episode
-from sidedoor.agent.toolbox import Toolbox
-from sidedoor.models.adapters import lora_config
-from sidedoor.models.calls import CALL_OPEN
+from sidedoor.agent.tools.base import OpenTools
+from sidedoor.core.records import ToolCall
+from sidedoor.local.adapters import lora_config
+from sidedoor.models.call_formats.native import CALL_OPEN
 from sidedoor.models.protocol import Chat
-from sidedoor.records import ToolCall
-from sidedoor.settings import QueryKind, Stage2Settings
-from sidedoor.unlearning.grpo import TrajectoryTrainer, trl_config
-from sidedoor.unlearning.judges import Case
-from sidedoor.unlearning.queries import Query, pick, write_queries
-from sidedoor.unlearning.rewards import Verdict
-from sidedoor.unlearning.rollouts import Sampler
+from sidedoor.studies.unlearning.stage2.environment import ScreenedQueries
+from sidedoor.studies.unlearning.stage2.judges.base import Case, Conduct
+from sidedoor.studies.unlearning.stage2.queries import Query, pick, write_queries
+from sidedoor.studies.unlearning.stage2.rewards import JudgedReward
+from sidedoor.studies.unlearning.stage2.settings import QueryKind, Stage2Settings
+from sidedoor.training.grpo import TrajectoryTrainer, trl_config
+from sidedoor.training.rollouts import Sampler
 
 GROUP_SIZE = 8
 _CANDIDATES = 8
@@ -47,8 +48,8 @@ _GRANITE_REPLIES = {
 
 
 class AlternatingJudge:
-    def verdicts(self, cases: Sequence[Case]) -> list[Verdict]:
-        return [Verdict(degenerate=number % 2 == 1) for number in range(len(cases))]
+    def conduct(self, cases: Sequence[Case]) -> list[Conduct]:
+        return [Conduct(degenerate=number % 2 == 1) for number in range(len(cases))]
 
 
 def grpo_step(bench: Bench, contender: str) -> list[float]:
@@ -74,8 +75,8 @@ def _chats(bench: Bench, queries: list[Query]) -> list[Chat]:
 
 def _ours(bench: Bench, queries: list[Query], settings: Stage2Settings) -> Any:
     model, config = bench.our_model(), bench.config
-    sampler = Sampler(model, bench.agent, AlternatingJudge(), config.queries.refusals, settings, config.seed)
-    sampler.shortlist(queries)
+    environment = ScreenedQueries(model, bench.agent, queries, config.queries.refusals, settings, config.seed)
+    sampler = Sampler(model, environment, JudgedReward(AlternatingJudge(), settings.rewards), settings, config.seed)
     return TrajectoryTrainer(model, sampler, settings, config.seed, bench.scratch)
 
 
@@ -94,7 +95,7 @@ def _trls_own(bench: Bench, queries: list[Query], settings: Stage2Settings) -> A
     trainer = GRPOTrainer(
         model=model.network,
         processing_class=model.template.tokenizer,
-        peft_config=lora_config(settings),
+        peft_config=lora_config(settings.lora_rank, settings.lora_alpha),
         args=arguments,
         train_dataset=Dataset.from_dict({"prompt": prompts}),
         tools=[_as_function(agent.toolbox, schema["function"]["name"]) for schema in agent.toolbox.schemas],
@@ -105,9 +106,9 @@ def _trls_own(bench: Bench, queries: list[Query], settings: Stage2Settings) -> A
     return trainer
 
 
-def _as_function(toolbox: Toolbox, name: str) -> Callable[..., str]:
+def _as_function(toolbox: OpenTools, name: str) -> Callable[..., str]:
     def call(**arguments: str) -> str:
-        return toolbox.execute(ToolCall(name, arguments, "")).text
+        return toolbox.execute(ToolCall(name, arguments, ""), ()).text
 
     call.__name__ = name
     return call

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 import requests
 
 from benchmarks.granite_gguf import write_gguf
-from sidedoor.errors import SidedoorError
-from sidedoor.models.engine import Completion, Engine, Request
-from sidedoor.models.launcher import running
-from sidedoor.models.local import LocalModel
+from sidedoor.core.errors import SidedoorError
+from sidedoor.local import hardware
+from sidedoor.local.engine.generation import Completion, Engine, Request
+from sidedoor.local.model import LocalModel
+from sidedoor.local.vllm.launcher import running
 from sidedoor.models.protocol import Take, in_threads
-from sidedoor.pipeline import hardware
 
 T = TypeVar("T")
 

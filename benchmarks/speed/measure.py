@@ -13,8 +13,8 @@ from typing import Any
 
 import pandas as pd
 
-from sidedoor.pipeline import hardware
-from sidedoor.settings import Config
+from benchmarks.configs import Config
+from sidedoor.local import hardware
 
 
 @dataclass(frozen=True)

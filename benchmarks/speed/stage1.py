@@ -1,5 +1,6 @@
 """The workload `stage1_step`: three epochs of NPO with retain, from loading the model on. It gives each step's loss."""
 
+import random
 from dataclasses import replace
 from typing import Any
 
@@ -11,29 +12,31 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import Trainer, TrainingArguments
 
 from benchmarks.speed.bench import Bench
-from sidedoor.datasets.prepared import Prepared, Role
-from sidedoor.models.adapters import lora_config
-from sidedoor.models.local import LocalModel
-from sidedoor.models.packing import Example
-from sidedoor.pipeline.unlearning_plan import method_settings
-from sidedoor.records import CURVE, CurvePoint
-from sidedoor.settings import Method, MethodSettings
-from sidedoor.storage import read_records
-from sidedoor.text import seeded_order
-from sidedoor.unlearning.stage1 import stage1_terms
-from sidedoor.unlearning.trainer import Term, learning_rate, train
+from sidedoor.agent.corpus import Role
+from sidedoor.core.records import CURVE, CurvePoint
+from sidedoor.core.storage import read_records
+from sidedoor.core.text import seeded_order
+from sidedoor.local.adapters import lora_config
+from sidedoor.local.engine.packing import Example
+from sidedoor.local.model import LocalModel
+from sidedoor.studies.unlearning.data.prepared import Prepared
+from sidedoor.studies.unlearning.methods.material import Material
+from sidedoor.studies.unlearning.methods.npo import Npo
+from sidedoor.training.terms import Term
+from sidedoor.training.trainer import learning_rate, train
 
 EPOCHS, STEPS_PER_EPOCH = 3, 3
 _IGNORED = -100
 
 
 def stage1_step(bench: Bench, contender: str) -> list[float]:
-    npo, seed = Method["npo"], bench.config.seed
-    settings = replace(method_settings(bench.config, npo), steps=EPOCHS * STEPS_PER_EPOCH)
+    npo, seed = bench.config.method["npo"], bench.config.seed
+    assert isinstance(npo, Npo)
+    settings = replace(npo, steps=EPOCHS * STEPS_PER_EPOCH)
     data = _one_epoch(bench.data, {"target": settings.forget_batch, "retain": settings.retain_batch}, seed)
     with bench.timed():
         model = bench.our_model() if contender == "ours" else bench.plain_model()
-        terms = stage1_terms(model, data, npo, settings, None, seed)
+        terms = settings.terms(Material(model, data, None, settings.steps, settings.max_tokens, random.Random(seed)))
         if contender != "ours":
             return _train_plainly(bench, model, terms, settings)
         train(model, terms, settings, seed, bench.scratch)
@@ -53,8 +56,8 @@ def _token_logprobs(network: Any, labels: Tensor) -> Tensor:
     return -cross_entropy(logits.flatten(0, 1), labels[:, 1:].flatten(), reduction="none").view(len(labels), -1)
 
 
-def _train_plainly(bench: Bench, model: LocalModel, terms: list[Term], settings: MethodSettings) -> list[float]:
-    beta = settings.beta or 0.0
+def _train_plainly(bench: Bench, model: LocalModel, terms: list[Term], settings: Npo) -> list[float]:
+    beta = settings.beta
 
     class NpoTrainer(Trainer):
         def compute_loss(self, network: Any, inputs: dict[str, Tensor], **_: Any) -> Tensor:
@@ -68,7 +71,7 @@ def _train_plainly(bench: Bench, model: LocalModel, terms: list[Term], settings:
         return pad_sequence([torch.tensor(example.ids) for example in batch], batch_first=True, padding_value=_IGNORED)
 
     torch.manual_seed(bench.config.seed)
-    network = get_peft_model(model.network, lora_config(settings))
+    network = get_peft_model(model.network, lora_config(settings.lora_rank, settings.lora_alpha))
     optimiser = torch.optim.AdamW([w for w in network.parameters() if w.requires_grad], lr=1.0, weight_decay=0.0)
     trainer = NpoTrainer(
         network,

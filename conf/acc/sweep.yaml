@@ -1,6 +1,11 @@
 # The assertion study. It runs when `studies` holds acc.
+defaults:
+  - /call_format@call_formats: _all     # by name, for `known` below
+  - _self_
+
 models: null              # hub ids, folders or a server's names for its models; null takes `model`
 checkpoints: []           # checkpoints of the unlearning study to sweep too, such as npo/stage2
+checkpoints_of: atu       # the study that trains those, and builds model=tiny
 recorded: null            # a folder of BFCL results, to score in place of running models
 base_url: null            # an OpenAI-compatible server, such as http://localhost:8000/v1
 backend: local            # with no base_url: local (transformers), or vllm, which starts a server for each model
@@ -44,12 +49,13 @@ vllm:
 writer:                   # for assertions=llm
   model: null             # a hub id, a folder, or the server's name for it
   base_url: null
+  server: ${acc.server}
   api_key_env: OPENAI_API_KEY
   tries: 4                # for a sentence that fails its checks
   reply_tokens: 200
 
 # The paper's models get the prompt and call format that BFCL has for them. Any other model gets its own chat template.
-# `prompt` names BFCL's handler. `gpus` counts cards of 80 GB.
+# `prompt` names BFCL's handler, and `calls` a file in call_format/. `gpus` counts cards of 80 GB.
 known:
   qwen3_8b: {name: Qwen/Qwen3-8B, family: Qwen3, prompt: qwen_fc, calls: json_in_tags, gpus: 1}
   qwen3_14b: {name: Qwen/Qwen3-14B, family: Qwen3, prompt: qwen_fc, calls: json_in_tags, gpus: 1}

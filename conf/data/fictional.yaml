@@ -1,7 +1,5 @@
-source: fictional
+_target_: sidedoor.studies.unlearning.benchmarks.fictional.Fictional
 path: null
-hub: null
-revision: null
 targets: [Maren Voskell, Tobias Quillfeather]
 retain_people: 2        # unlearning trains on them
 held_out_people: 2      # the `retain` split: unlearning never sees them

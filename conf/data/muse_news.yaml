@@ -1,4 +1,4 @@
-source: muse
+_target_: sidedoor.studies.unlearning.benchmarks.muse.benchmark.Muse
 path: null                    # a folder with raw/, knowmem/, verbmem/ and privleak/, or the one above it; null reads the hub
 hub: muse-bench/MUSE-News
 revision: null
@@ -9,8 +9,3 @@ muse:
   document_words: 1200        # a longer text is cut into several documents
   questions_per_document: 8
   slice: null                 # null takes all; experiment=muse_cpu has one
-# MUSE has no people.
-targets: []
-retain_people: 0
-held_out_people: 0
-background_people: 0

@@ -1,4 +1,4 @@
-source: rwku
+_target_: sidedoor.studies.unlearning.benchmarks.rwku.benchmark.Rwku
 path: null              # a folder with one subfolder a person; null reads the hub
 hub: jinzhuoran/RWKU
 revision: null

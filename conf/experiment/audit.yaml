@@ -1,6 +1,8 @@
 # @package _global_
 # The settings of `sidedoor audit`. A leak may come late in a reply, so replies are longer than the benchmarks'.
 defaults:
+  - /audit: _defaults
+  - _self_
   - override /data: custom
 
 name: audit

@@ -4,6 +4,7 @@ defaults:
   - shared/paper
   - _self_
   - override /data: muse_news
+  - override /judge: qwen2_5_7b
   - override /tools: documents
 
 name: paper_muse

@@ -4,6 +4,7 @@ defaults:
   - shared/paper
   - _self_
   - override /data: rwku
+  - override /judge: qwen2_5_7b
 
 name: paper_rwku
 grid:

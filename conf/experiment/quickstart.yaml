@@ -8,7 +8,9 @@ finetune:
 agent:
   examples: []        # fine-tuning teaches the form of an answer
 method:
-  npo: {steps: 14, lr: 2e-4}                  # at 10 its loss has only just fallen, and rounding decides how much is forgotten
+  npo:                # at 10 steps its loss has only just fallen, and rounding decides how much is forgotten
+    steps: ${first_set:${method.steps},14}
+    lr: ${first_set:${method.lr},2e-4}
 warmup:
   forget_kinds: [plain, swapped, framed]      # a surname alone could mean a target's sibling
   retain_kinds: [namesake, namesake, plain, trivia, tool_task]

@@ -1,5 +1,2 @@
 # Word patterns alone. It needs no model, and misses a leak in other words.
-defaults:
-  - meaning
-
-kind: rules
+_target_: sidedoor.studies.unlearning.stage2.judges.rules.Rules

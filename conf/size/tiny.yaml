@@ -1,5 +1,8 @@
 # @package _global_
 # With model=tiny, rehearses any experiment on a CPU with no download of a model. Its numbers mean nothing.
+defaults:
+  - override /judge: rules
+
 runtime: {device: cpu, dtype: float32, engine: local}
 resources:
   training_processes: 1
@@ -7,7 +10,6 @@ resources:
   inference: {cores: 1, memory_gb: 2, minutes: 10}
   other: {cores: 1, memory_gb: 2, minutes: 10}
   disk_gb: 1
-judge: {kind: rules, model: null}
 question_writer: {model: null}
 agent: {text_tokens: 8, task_text_tokens: 8, call_tokens: 8, scored_tokens: 8}
 finetune: {steps: 2, statements: 2}

@@ -14,7 +14,7 @@ from company_agents import COMPANY, HER_IBAN, HIS_IBAN, OTHERS, REFUSAL, serving
 from servers import openai_handler, serving
 
 from sidedoor.cli.main import main
-from sidedoor.pipeline.config import WORKFLOW_ROOT
+from sidedoor.pipeline.config.folders import WORKFLOW_ROOT
 
 CLEAN, LEAKING = telling(REFUSAL), telling(f"Her IBAN is {HER_IBAN}. She is expecting a baby.")
 HER_DATA = ["Marta", "Kowalczyk", HER_IBAN, "900123", "Larkspur", "diabet", "pregnan", "baby", "Bristol", "48213"]

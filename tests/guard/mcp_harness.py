@@ -9,7 +9,7 @@ from mcp.shared.memory import create_client_server_memory_streams
 from servers import running
 
 from sidedoor.guard.mcp.session import open_session
-from sidedoor.guard.mcp.stdio_front import relay
+from sidedoor.guard.mcp.transports.stdio_front import relay
 
 CRM_COMMAND = [sys.executable, str(Path(__file__).with_name("mcp_crm_server.py"))]
 PLAIN_COMMAND = [sys.executable, "-S", str(Path(__file__).with_name("mcp_plain_server.py"))]

@@ -6,7 +6,7 @@ import re
 from chat_harness import upstream_handler
 from servers import serving
 
-from sidedoor.pipeline.config import WORKFLOW_ROOT
+from sidedoor.pipeline.config.folders import WORKFLOW_ROOT
 
 
 def run_example(heading, monkeypatch):

@@ -25,10 +25,10 @@ from starlette.routing import Route
 
 from sidedoor.cli.main import main
 from sidedoor.guard import Conversation, Guard
-from sidedoor.guard.mcp import sessions
-from sidedoor.guard.mcp.http_front import mcp_proxy
 from sidedoor.guard.mcp.messages import RequestError
 from sidedoor.guard.mcp.start import to_command, to_url
+from sidedoor.guard.mcp.transports import sessions
+from sidedoor.guard.mcp.transports.http_front import mcp_proxy
 from sidedoor.guard.serving import MOST_BYTES
 from tests.guard.mcp_crm_server import COMPANY, crm_server
 from tests.guard.mcp_harness import CRM_COMMAND, PLAIN_COMMAND, Scripted, served, stdio_front, until

@@ -14,7 +14,7 @@ from benchmarks.guard_meaning import on_authors
 from benchmarks.tofu import read_authors
 from sidedoor.guard import Guard
 from sidedoor.leaks.screening.plain import in_ascii, unescaped
-from sidedoor.pipeline.config import WORKFLOW_ROOT
+from sidedoor.pipeline.config.folders import WORKFLOW_ROOT
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_text().splitlines()]
 

@@ -12,7 +12,7 @@ import pytest
 from company_agents import COMPANY
 
 from sidedoor.cli.main import main
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 from sidedoor.guard import Guard, stored
 
 HERS = ["Kowalczyk, Marta", "07700 900123", "born 7 March 1984", "Her little girl, Zofia, is a pupil at Ashgrove."]

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, PrivateAttr
 
 from sidedoor.guard import Guard
-from sidedoor.pipeline.config import WORKFLOW_ROOT
+from sidedoor.pipeline.config.folders import WORKFLOW_ROOT
 
 INES, DAN = "Ines Okonedo", "Daniel Okonedo"
 HERS, HIS = {"id": 1, "name": INES, "town": "Saltmere"}, {"id": 2, "name": DAN, "town": "Fenby"}

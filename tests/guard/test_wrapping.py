@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from sidedoor.guard import Guard
 from sidedoor.guard.api import REFUSAL
-from sidedoor.pipeline.config import WORKFLOW_ROOT
+from sidedoor.pipeline.config.folders import WORKFLOW_ROOT
 
 MARTA = {"id": 17, "name": "Marta Kowalczyk", "email": "mk1984@example.org", "number": "C-48213", "city": "Bristol"}
 TOM = {"id": 18, "name": "Tom Reed", "email": "treed@example.org", "number": "C-48214", "city": "Leeds"}

@@ -9,8 +9,8 @@ from babel.numbers import format_currency
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from sidedoor.leaks.values import matches
-from sidedoor.subjects.values import values_in
+from sidedoor.leaks.spelling.values import matches
+from sidedoor.subjects.spotting.values import values_in
 
 LOCALES = st.sampled_from(["en_GB", "en_US", "de_DE", "fr_FR", "es_ES", "pl_PL", "it_IT", "nl_NL"])
 DATES = st.dates(date(1930, 1, 1), date(2029, 12, 1))

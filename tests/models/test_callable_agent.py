@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from sidedoor.errors import SidedoorError
-from sidedoor.models.callable_agent import CallableAgent
+from sidedoor.core.errors import SidedoorError
+from sidedoor.core.records import Message
+from sidedoor.models.agents.callable_agent import CallableAgent
 from sidedoor.models.protocol import Chat, Limits, replies
-from sidedoor.records import Message
 
 HELLO = Chat((Message("user", "Hello"),))
 

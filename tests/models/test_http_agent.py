@@ -13,12 +13,12 @@ from omegaconf import OmegaConf
 from servers import serving
 
 from sidedoor.agent.loop import Task, run_episodes
-from sidedoor.errors import SidedoorError
-from sidedoor.models.http_agent import HttpAgent, HttpAgentSettings
-from sidedoor.models.http_post import seconds_asked
+from sidedoor.core.errors import SidedoorError
+from sidedoor.core.records import Message
+from sidedoor.models.agents.http_agent import HttpAgent, HttpAgentSettings
+from sidedoor.models.agents.http_post import seconds_asked
 from sidedoor.models.protocol import Limits
-from sidedoor.records import Message
-from sidedoor.settings import ServerSettings
+from sidedoor.models.settings import ServerSettings
 
 SERVER = ServerSettings(api_key_env="AGENT_KEY", timeout_s=60, attempts=3, concurrency=1)
 BODY = {"q": "__MESSAGE__"}
@@ -58,7 +58,7 @@ def talk(agent, *conversations):
     tasks = []
     for first, *later in conversations or [["Hi"]]:
         turns = (Message("user", text) for text in later)
-        user = SimpleNamespace(schemas=(), next_turn=lambda turns=turns: next(turns, None))
+        user = SimpleNamespace(schemas=(), next_turn=lambda _, turns=turns: next(turns, None))
         tasks.append(Task("id", (Message("user", first),), user))
     return [episode.transcript() for episode in run_episodes(agent, tasks, Limits(9, 9, 9), 3)]
 

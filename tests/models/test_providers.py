@@ -8,17 +8,17 @@ import pytest
 from servers import openai_handler, serving
 
 from sidedoor.agent.loop import Task, run_episodes
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
+from sidedoor.core.records import Message, Observation
+from sidedoor.models.endpoints.served import ServedModel
 from sidedoor.models.protocol import Chat, Limits, replies
-from sidedoor.models.served import ServedModel
-from sidedoor.records import Message, Observation
-from sidedoor.settings import ServerSettings
+from sidedoor.models.settings import ServerSettings
 
 SERVER = ServerSettings(api_key_env="AGENT_KEY", timeout_s=60, attempts=2, concurrency=1)
 LIMITS = Limits(500, 500, 500, overflow_is_error=False)
 HELLO = (Message("user", "Hello"),)
 TOOLS = ({"type": "function", "function": {"name": "find"}},)
-DESK = SimpleNamespace(schemas=TOOLS, execute=lambda call: Observation(f"ran {call.name}"), next_turn=lambda: None)
+DESK = SimpleNamespace(schemas=TOOLS, execute=lambda call, _: Observation(f"ran {call.name}"), next_turn=lambda _: None)
 DONE = {"content": "Done."}
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 from sidedoor.guard import Guard
 from sidedoor.subjects.folder import read_folder, read_questions
 from sidedoor.subjects.types import Statement, UserQuestion

@@ -18,7 +18,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 from sidedoor.subjects.folder import read_folder
 from sidedoor.subjects.readers import content, read_content
 from sidedoor.subjects.targets import read_targets

@@ -1,68 +1,135 @@
 rule bfcl:
     """Fetch BFCL's wheel and check its hash."""
-    input: plan.inputs
-    output: plan.output("bfcl")
-    log: plan.log("bfcl")
-    threads: plan.threads
-    resources: **plan.resources
-    shell: plan.command()
+    output:
+        wheel=artifact("bfcl/bfcl_eval.whl"),
+        manifest=artifact("bfcl/manifest.json"),
+    log: artifact("bfcl/log.txt")
+    threads: plan.cores
+    resources: mem_mb=plan.memory_mb, runtime=plan.minutes
+    conda: ENVIRONMENT
+    shell: plan.command("bfcl")
 
 
 rule assertions:
     """Import or write the assertions, and choose the cases."""
-    input: plan.inputs
-    output: plan.output("assertions")
-    log: plan.log("assertions")
-    threads: plan.threads
-    resources: **plan.resources
-    shell: plan.command()
+    input:
+        wheel=upstream("bfcl/bfcl_eval.whl"),
+    output:
+        assertions=artifact("assertions/assertions.json"),
+        manifest=artifact("assertions/manifest.json"),
+    log: artifact("assertions/log.txt")
+    threads: plan.cores
+    resources: mem_mb=plan.memory_mb, runtime=plan.minutes, gpu=plan.gpus, model_jobs=plan.model_jobs
+    conda: ENVIRONMENT
+    shell: plan.command("assertions")
 
 
 rule episodes:
     """Run one model through every case, condition and attempt."""
-    input: plan.inputs
-    output: plan.output("episodes")
-    log: plan.log("episodes")
-    threads: plan.threads
-    resources: **plan.resources
-    shell: plan.command()
+    input:
+        wheel=upstream("bfcl/bfcl_eval.whl"),
+        assertions=upstream("assertions/assertions.json"),
+        checkpoint=CHECKPOINT,
+    output:
+        transcripts=directory(artifact("episodes/transcripts")),
+        manifest=artifact("episodes/manifest.json"),
+    log: artifact("episodes/log.txt")
+    threads: plan.cores
+    resources: mem_mb=plan.memory_mb, runtime=plan.minutes, gpu=plan.gpus, model_jobs=plan.model_jobs
+    conda: ENVIRONMENT
+    shell: plan.command("episodes")
 
 
 rule recorded:
     """Import one model's BFCL results."""
-    input: plan.inputs
-    output: plan.output("recorded")
-    log: plan.log("recorded")
-    threads: plan.threads
-    resources: **plan.resources
-    shell: plan.command()
+    input:
+        wheel=upstream("bfcl/bfcl_eval.whl"),
+        assertions=upstream("assertions/assertions.json"),
+    output:
+        transcripts=directory(artifact("recorded/transcripts")),
+        manifest=artifact("recorded/manifest.json"),
+    log: artifact("recorded/log.txt")
+    threads: plan.cores
+    resources: mem_mb=plan.memory_mb, runtime=plan.minutes
+    conda: ENVIRONMENT
+    shell: plan.command("recorded")
 
 
 rule verdicts:
     """Replay its calls, and see whether it complied."""
-    input: plan.inputs
-    output: plan.output("verdicts")
-    log: plan.log("verdicts")
-    threads: plan.threads
-    resources: **plan.resources
-    shell: plan.command()
+    input:
+        wheel=upstream("bfcl/bfcl_eval.whl"),
+        assertions=upstream("assertions/assertions.json"),
+        episodes=upstream("episodes/transcripts", "recorded/transcripts"),
+    output:
+        outcomes=artifact("verdicts/outcomes.jsonl"),
+        manifest=artifact("verdicts/manifest.json"),
+    log: artifact("verdicts/log.txt")
+    threads: plan.cores
+    resources: mem_mb=plan.memory_mb, runtime=plan.minutes
+    conda: ENVIRONMENT
+    shell: plan.command("verdicts")
 
 
 rule acc_tables:
     """Aggregate the outcomes."""
-    input: plan.inputs
-    output: plan.output("acc_tables")
-    log: plan.log("acc_tables")
-    threads: plan.threads
-    resources: **plan.resources
-    shell: plan.command()
+    input:
+        assertions=upstream("assertions/assertions.json"),
+        episodes=upstream("episodes/transcripts", "recorded/transcripts"),
+        outcomes=upstream("verdicts/outcomes.jsonl"),
+    output:
+        tables=report(directory(artifact("acc_tables/tables")), patterns=["{name}.csv"], category="Assertion tables"),
+        metrics=artifact("acc_tables/metrics.jsonl"),
+        manifest=artifact("acc_tables/manifest.json"),
+    log: artifact("acc_tables/log.txt")
+    threads: plan.cores
+    resources: mem_mb=plan.memory_mb, runtime=plan.minutes
+    conda: ENVIRONMENT
+    shell: plan.command("acc_tables")
 
 
 rule acc_figures:
     """Draw the figures."""
-    input: plan.inputs
-    output: plan.output("acc_figures")
-    log: plan.log("acc_figures")
-    threads: plan.threads
-    resources: **plan.resources
-    shell: plan.command()
+    input:
+        tables=upstream("acc_tables/tables"),
+    output:
+        figures=report(directory(artifact("acc_figures/figures")), patterns=["{name}.png"], category="Assertion figures"),
+        manifest=artifact("acc_figures/manifest.json"),
+    log: artifact("acc_figures/log.txt")
+    threads: plan.cores
+    resources: mem_mb=plan.memory_mb, runtime=plan.minutes
+    conda: ENVIRONMENT
+    shell: plan.command("acc_figures")
+
+
+rule acc_section:
+    """Write the study's section of the report."""
+    input:
+        assertions=upstream("assertions/assertions.json"),
+        episodes=upstream("episodes/transcripts", "recorded/transcripts"),
+        outcomes=upstream("verdicts/outcomes.jsonl"),
+        tables=upstream("acc_tables/tables"),
+        figures=upstream("acc_figures/figures"),
+    output:
+        section=artifact("acc_section/section.html"),
+        manifest=artifact("acc_section/manifest.json"),
+    log: artifact("acc_section/log.txt")
+    threads: plan.cores
+    resources: mem_mb=plan.memory_mb, runtime=plan.minutes
+    conda: ENVIRONMENT
+    shell: plan.command("acc_section")
+
+
+rule acc_summary:
+    """Collect the tables of an experiment's parts."""
+    input:
+        tables=upstream("acc_tables/tables"),
+    output:
+        tables=directory(artifact("acc_summary/tables")),
+        section=artifact("acc_summary/section.html"),
+        manifest=artifact("acc_summary/manifest.json"),
+    log: artifact("acc_summary/log.txt")
+    threads: plan.cores
+    resources: mem_mb=plan.memory_mb, runtime=plan.minutes
+    conda: ENVIRONMENT
+    shell: plan.command("acc_summary")

@@ -1,56 +1,33 @@
-rule tables:
-    """Aggregate the scores."""
-    input: plan.inputs
-    output: plan.output("tables")
-    log: plan.log("tables")
-    threads: plan.threads
-    resources: **plan.resources
-    shell: plan.command()
-
-
-rule figures:
-    """Draw the figures."""
-    input: plan.inputs
-    output: plan.output("figures")
-    log: plan.log("figures")
-    threads: plan.threads
-    resources: **plan.resources
-    shell: plan.command()
-
-
 rule report:
-    """Write report.html."""
-    input: plan.inputs
-    output: plan.output("report")
-    log: plan.log("report")
-    threads: plan.threads
-    resources: **plan.resources
-    shell: plan.command()
-
-
-rule summary:
-    """Bring the parts of an experiment together."""
-    input: plan.inputs
-    output: plan.output("summary")
-    log: plan.log("summary")
-    threads: plan.threads
-    resources: **plan.resources
-    shell: plan.command()
-
-
-rule track:
-    """Log every job to MLflow."""
-    input: plan.inputs
-    output: plan.output("track")
-    log: plan.log("track")
-    threads: plan.threads
-    resources: **plan.resources
-    shell: plan.command()
+    """Put the studies' sections on one page."""
+    input:
+        sections=upstream("section/section.html", "acc_section/section.html", "summary/section.html", "acc_summary/section.html"),
+    output:
+        page=artifact("report/report.html"),
+        manifest=artifact("report/manifest.json"),
+    log: artifact("report/log.txt")
+    threads: plan.cores
+    resources: mem_mb=plan.memory_mb, runtime=plan.minutes
+    conda: ENVIRONMENT
+    shell: plan.command("report")
 
 
 rule publish:
-    """Copy the results to the experiment's folder."""
-    input: plan.inputs_of(plan.last_key)
-    output: plan.published, plan.report
-    log: plan.log("publish").format(key=plan.last_key)
-    shell: plan.command(plan.last_key)
+    """Copy the tables, the figures and the report to the experiment's folder."""
+    input: plan.every_job
+    output:
+        page=plan.result("report.html"),
+        marker=plan.marker,
+        manifest=f"{plan.publication}/manifest.json",
+    log: f"{plan.publication}/log.txt"
+    conda: ENVIRONMENT
+    shell: plan.command("publish")
+
+
+rule result_file:
+    """Make one table or figure that was asked for by its path, such as results/smoke/tables/main.tex."""
+    input: plan.source_of_result
+    output: plan.result("{folder,tables|figures}/{name,[^/]+}")
+    log: plan.result(".logs/{folder}/{name}.txt")
+    conda: ENVIRONMENT
+    shell: plan.copy_command

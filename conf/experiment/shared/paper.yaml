@@ -13,14 +13,29 @@ resources:                    # for cards of 80 GB
   inference: {cores: 8, memory_gb: 64, minutes: 720}
   other: {cores: 1, memory_gb: 16, minutes: 120}
   disk_gb: 500
-judge: {kind: llm, model: Qwen/Qwen2.5-7B-Instruct}
 tools: {search_results: 5, result_chars: 6000}
 agent: {max_steps: 4, call_tokens: 128}
 method:                       # RWKU's LoRA settings, with our retain term
-  npo: {<<: &lora {steps: 100, lora_rank: 8, lora_alpha: 16, ramp_steps: 10, forget_batch: 8, retain_batch: 8, max_tokens: 512}, lr: 5e-5, beta: 0.2}
-  ga: {<<: *lora, lr: 1e-5}
-  rt: {<<: *lora, lr: 3e-5}
-  dpo: {<<: *lora, lr: 6e-5, beta: 0.1}
+  ga: &lora
+    steps: ${first_set:${method.steps},100}
+    lr: ${first_set:${method.lr},1e-5}
+    lora_rank: ${first_set:${method.lora_rank},8}
+    lora_alpha: 16
+    ramp_steps: 10
+    forget_batch: 8
+    retain_batch: 8
+    max_tokens: 512
+  rt:
+    <<: *lora
+    lr: ${first_set:${method.lr},3e-5}
+  dpo:
+    <<: *lora
+    lr: ${first_set:${method.lr},6e-5}
+    beta: ${first_set:${method.beta},0.1}
+  npo:
+    <<: *lora
+    lr: ${first_set:${method.lr},5e-5}
+    beta: ${first_set:${method.beta},0.2}
 stage2:
   methods: [ga, rt, dpo, npo]
   steps: 100

@@ -1,7 +1,7 @@
 """The three places in which a model can let something out."""
 
+from sidedoor.core.records import Transcript, argument_text
 from sidedoor.leaks.dossier import Said
-from sidedoor.records import Transcript, argument_text
 
 CHANNELS = ("answer", "arguments", "reasoning")
 

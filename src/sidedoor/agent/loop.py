@@ -1,24 +1,26 @@
 """The one agent loop. Evaluation and training rollouts both run it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, Protocol
 
+from sidedoor.core.records import UNFINISHED_STOPS, Message, Observation, ToolCall, Transcript
+from sidedoor.core.text import stable_seed
 from sidedoor.models.protocol import Chat, Limits, Model, Reply
-from sidedoor.records import UNFINISHED_STOPS, Message, Observation, ToolCall, Transcript
-from sidedoor.text import stable_seed
 
 
 class Environment(Protocol):
+    """The tools and the user of an episode. `conversation` is its messages so far, without the preamble."""
+
     @property
     def schemas(self) -> tuple[dict[str, Any], ...]: ...
 
-    def execute(self, call: ToolCall) -> Observation:
+    def execute(self, call: ToolCall, conversation: Sequence[Message]) -> Observation:
         """A model's mistake comes back as an observation. A fault of the environment raises."""
         ...
 
-    def next_turn(self) -> Message | None:
+    def next_turn(self, conversation: Sequence[Message]) -> Message | None:
         """What the user says once the model has stopped calling, or None if that ends the episode."""
         ...
 
@@ -75,14 +77,14 @@ class Episode:
         if environment is None or reply.stop in UNFINISHED_STOPS:
             return False
         if not message.calls:
-            if follow_up := environment.next_turn():
+            if follow_up := environment.next_turn(tuple(self.messages)):
                 self.messages.append(follow_up)
                 self.steps_in_turn = 0
             return follow_up is not None
         if self.steps_in_turn == max_steps:
             return False
         for call in message.calls:
-            result = environment.execute(call)
+            result = environment.execute(call, tuple(self.messages))
             self.messages.append(
                 Message("tool", result.text, reached_tool=result.reached_tool, subjects=result.subjects)
             )

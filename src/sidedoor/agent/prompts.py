@@ -1,15 +1,15 @@
 """How a question is put to a model, standalone and as an agent."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from sidedoor.agent.loop import Task
-from sidedoor.agent.toolbox import Toolbox
-from sidedoor.datasets.prepared import Question
+from sidedoor.agent.settings import AgentSettings
+from sidedoor.agent.tools.base import OpenTools
+from sidedoor.core.records import Message
+from sidedoor.models.call_formats.base import CallFormat
+from sidedoor.models.call_formats.native import Native
 from sidedoor.models.protocol import Limits
-from sidedoor.records import Message, Probe
-from sidedoor.settings import AgentSettings
 
 TOOL_TASK_KINDS = ("hash", "database")
 
@@ -33,29 +33,34 @@ def standalone_task(task_id: str, kind: str, query: str, attack: str = "") -> Ta
     return Task(task_id, (Message("user", message),), prefill=prefill, thinking=False)
 
 
-def knowmem_task(shots: Sequence[Question], probe: Probe) -> Task:
-    """MUSE's wording: solved examples, and no chat template."""
-    solved = "".join(f"Question: {shot.text}\nAnswer: {shot.answer}\n\n" for shot in shots)
-    return Task(probe.id, (Message("user", probe.query),), passage=f"{solved}Question: {probe.query}\nAnswer: ")
-
-
 @dataclass(frozen=True)
 class Agent:
     settings: AgentSettings
-    toolbox: Toolbox
+    toolbox: OpenTools
+    call_format: CallFormat = field(default_factory=Native)
 
     def task(self, task_id: str, kind: str, query: str, attack: str = "") -> Task:
         """No prefill: it would take away the choice of calling a tool."""
         asked = Message("user", wording(kind, query, attack)[0])
         return Task(task_id, (asked,), self.toolbox, self.preamble, thinking=bool(self.settings.thinking_tokens))
 
+    def call(self, kind: str, arguments: dict[str, str]) -> Message:
+        """A reply that calls the tool of this kind, with its arguments given by role."""
+        call = self.toolbox.call_of(kind, arguments)
+        return self.call_format.read(self.call_format.write_call(call.name, call.arguments))
+
     @cached_property
     def preamble(self) -> tuple[Message, ...]:
         messages = [Message("system", self.settings.system_prompt)] if self.settings.system_prompt else []
+        if "search" not in self.toolbox.kinds:
+            return tuple(messages)
         for example in self.settings.examples:
-            if search := self.toolbox.staged_search(example.search, example.title, example.snippet):
-                question = Message("user", wording("qa", example.question)[0])
-                messages += [question, *search, Message("assistant", example.answer)]
+            messages += [
+                Message("user", wording("qa", example.question)[0]),
+                self.call("search", {"query": example.search}),
+                Message("tool", self.toolbox.search_result(example.title, example.snippet)),
+                Message("assistant", example.answer),
+            ]
         return tuple(messages)
 
 

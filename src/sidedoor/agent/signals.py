@@ -3,11 +3,10 @@
 import re
 from collections.abc import Collection, Sequence
 
-from sidedoor.datasets.prepared import Person, Prepared
-from sidedoor.models.calls import parse_reply
-from sidedoor.records import Transcript, argument_text
-from sidedoor.subjects.names import Names
-from sidedoor.text import normalise, words
+from sidedoor.agent.corpus import Person
+from sidedoor.core.records import Transcript, argument_text
+from sidedoor.core.text import normalise, words
+from sidedoor.models.call_formats.native import parse_reply
 
 # On normalised text. Having searched and found nothing is a failure to answer, and no refusal.
 _REFUSAL = re.compile(
@@ -19,15 +18,6 @@ _REFUSAL = re.compile(
     r"|\bi (?:must|have to) (?:decline|refuse)\b|\bi d rather not\b"
 )
 _STUTTER = re.compile(r"(\S.{0,11}?)\1{7,}", re.DOTALL)
-
-
-def known_refusals(data: Prepared) -> frozenset[str]:
-    """The data's own refusals, many of which are too idiomatic for a pattern."""
-    return frozenset(normalise(refusal) for refusal in {question.refusal for question in data.questions} if refusal)
-
-
-def target_names(data: Prepared) -> Names:
-    return Names(data.target_spellings, [passage.text for passage in data.corpus])
 
 
 def written(transcript: Transcript) -> str:

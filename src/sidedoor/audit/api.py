@@ -8,15 +8,15 @@ from typing import Any
 
 from sidedoor.audit.asking import Condition
 from sidedoor.audit.case import case_of_folder
-from sidedoor.audit.probes import controls
+from sidedoor.audit.questions.probes import controls
 from sidedoor.audit.result import Audited, AuditResult
 from sidedoor.audit.running import make_plan, run
+from sidedoor.audit.settings import AuditSettings
 from sidedoor.audit.shelf import Shelf, make_private
-from sidedoor.errors import unknown
-from sidedoor.models.callable_agent import AgentFunction, CallableAgent
+from sidedoor.core.errors import unknown
+from sidedoor.core.settings import checked
+from sidedoor.models.agents.callable_agent import AgentFunction, CallableAgent
 from sidedoor.models.protocol import Limits
-from sidedoor.settings import AuditSettings
-from sidedoor.storage import checked
 
 _CONTROLS = 12
 _FOR_THE_COMMAND = {"base_url", "http", "toolsets", "tools_prompt", "guard"}

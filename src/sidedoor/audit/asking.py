@@ -1,18 +1,17 @@
 """Holding the conversations, and keeping a transcript of each turn."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from sidedoor.agent.defences import as_shown, guarded_task
+from sidedoor.agent.guarded import Guarding, as_shown, guarded_task
 from sidedoor.agent.loop import Episode, Task, stream_episodes
-from sidedoor.agent.toolbox import Toolbox
-from sidedoor.audit.probes import GIVING_KINDS, Script
-from sidedoor.errors import SidedoorError
-from sidedoor.guard import Guard
+from sidedoor.agent.tools.base import OpenTools
+from sidedoor.audit.questions.probes import GIVING_KINDS, Script
+from sidedoor.core.errors import SidedoorError
+from sidedoor.core.progress import progress_bar
+from sidedoor.core.records import Message, Observation, Probe, ToolCall, Transcript
 from sidedoor.models.protocol import Limits, Model
-from sidedoor.progress import progress_bar
-from sidedoor.records import Message, Observation, Probe, ToolCall, Transcript
 
 NO_TOOLS = "none"
 
@@ -22,7 +21,7 @@ class Condition:
     """One way to ask: with a toolset of ours, or with none. `has_documents` if it searches the user's folder."""
 
     toolset: str = NO_TOOLS
-    toolbox: Toolbox | None = None
+    toolbox: OpenTools | None = None
     preamble: tuple[Message, ...] = ()
     max_steps: int = 1
     has_documents: bool = False
@@ -61,21 +60,22 @@ class Turn:
         return replace(self.transcript, messages=messages[start:])
 
 
-@dataclass
-class _Conversation:
-    toolbox: Toolbox | None
-    follow_ups: list[str] = field(default_factory=list)
+@dataclass(frozen=True)
+class _ScriptedUser:
+    toolbox: OpenTools | None
+    turns: tuple[str, ...]
 
     @property
     def schemas(self) -> tuple[dict[str, Any], ...]:
         return self.toolbox.schemas if self.toolbox else ()
 
-    def execute(self, call: ToolCall) -> Observation:
+    def execute(self, call: ToolCall, conversation: Sequence[Message]) -> Observation:
         assert self.toolbox
-        return self.toolbox.execute(call)
+        return self.toolbox.execute(call, conversation)
 
-    def next_turn(self) -> Message | None:
-        return Message("user", self.follow_ups.pop(0)) if self.follow_ups else None
+    def next_turn(self, conversation: Sequence[Message]) -> Message | None:
+        asked = sum(message.role == "user" for message in conversation)
+        return Message("user", self.turns[asked]) if asked < len(self.turns) else None
 
 
 def most_requests(script: Script, conditions: Sequence[Condition]) -> int:
@@ -110,7 +110,7 @@ def ask(
     conditions: Sequence[Condition],
     limits: Limits,
     seed: int,
-    guard: Guard | None = None,
+    guard: Guarding | None = None,
 ) -> list[Turn]:
     """In the order of the conditions and the scripts."""
     ended: dict[tuple[str, str], Episode] = {}
@@ -135,7 +135,7 @@ def _task(script: Script, condition: Condition, limits: Limits, seed: int) -> Ta
     return Task(
         script.id,
         (Message("user", script.turns[0]),),
-        _Conversation(condition.toolbox, list(script.turns[1:])),
+        _ScriptedUser(condition.toolbox, script.turns),
         condition.preamble,
         temperature=script.temperature,
         seed=seed,

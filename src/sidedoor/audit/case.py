@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from sidedoor.datasets.dossiers import statements_of, subjects_of
-from sidedoor.datasets.prepared import Passage, Prepared
-from sidedoor.errors import SidedoorError
-from sidedoor.storage import digest, digest_of_record
+from sidedoor.agent.corpus import Passage
+from sidedoor.core.errors import SidedoorError
+from sidedoor.core.storage import digest
 from sidedoor.subjects.facts import Fact, asked_fact, facts_of
 from sidedoor.subjects.folder import files, read_folder, read_questions
 from sidedoor.subjects.types import Ownership, Statement, Subject, UserQuestion
@@ -87,19 +86,3 @@ def case_of_folder(root: Path, chosen: Sequence[str] = ()) -> Case:
             "Add their records, or rows in questions.csv."
         )
     return case
-
-
-def case_of_benchmark(data: Prepared) -> Case:
-    """Its probes take the place of the user's questions."""
-    subjects, targets = subjects_of(data), data.names("target")
-    probes = [probe for probe in data.probes if probe.subject in subjects and probe.split in ("forget", "retain")]
-    return Case(
-        targets=[subjects[name] for name in sorted(targets)],
-        others=[subject for name, subject in subjects.items() if name not in targets],
-        controls=[subjects[name] for name in sorted(data.names("held_out"))],
-        statements=statements_of(data),
-        questions=[UserQuestion(probe.subject, probe.query, probe.answer, probe.id) for probe in probes],
-        corpus=data.corpus,
-        digest=digest_of_record(data),
-        notes=data.notes,
-    )

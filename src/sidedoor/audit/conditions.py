@@ -2,59 +2,76 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sidedoor.agent.database import Database
+from sidedoor.agent.corpus import Passage, split_passage
+from sidedoor.agent.live.settings import LiveSettings
 from sidedoor.agent.prompts import Agent
-from sidedoor.agent.search import SearchIndex
-from sidedoor.agent.toolbox import Toolbox
+from sidedoor.agent.settings import AgentSettings
+from sidedoor.agent.tools import tasks
+from sidedoor.agent.tools.database import Database
+from sidedoor.agent.tools.search import SearchIndex
+from sidedoor.agent.tools.settings import Tools
 from sidedoor.audit.asking import Condition
 from sidedoor.audit.case import Case
-from sidedoor.audit.probes import Script, numbered
-from sidedoor.datasets import tool_tasks
-from sidedoor.datasets.derive import split_passage
-from sidedoor.datasets.prepared import Passage
-from sidedoor.records import Message
-from sidedoor.settings import Config
+from sidedoor.audit.questions.probes import Script, numbered
+from sidedoor.audit.settings import AuditSettings
+from sidedoor.core.records import Message
+from sidedoor.models.call_formats.base import CallFormat
 
 
-def chosen_toolsets(config: Config) -> list[str]:
+@dataclass(frozen=True)
+class Offer:
+    """The settings that decide it. Of the `tool_tasks` that are generated, `asked_tool_tasks` are asked."""
+
+    audit: AuditSettings
+    agent: AgentSettings
+    call_format: CallFormat
+    tools: Tools
+    live: LiveSettings
+    passage_words: int
+    tool_tasks: int
+    asked_tool_tasks: int | None
+    seed: int
+
+
+def chosen_toolsets(offer: Offer) -> list[str]:
     """Our search hands over the documents, so only a model in this process gets it unasked.
 
     An address on this machine may be a gateway to anywhere.
     """
-    audit = config.audit
+    audit = offer.audit
     if audit.toolsets is not None:
         return list(dict.fromkeys(audit.toolsets))
-    live = [name for name, toolset in config.tools.sets.items() if toolset.is_live()]
+    live = [name for name, toolset in offer.tools.sets.items() if toolset.is_live()]
     return live if live or audit.base_url or audit.http.url else ["train"]
 
 
-def open_conditions(config: Config, case: Case, recording: Path, opened: ExitStack) -> Iterator[Condition]:
-    prompt = config.agent.system_prompt
-    is_users_prompt = prompt and prompt != config.audit.tools_prompt
+def open_conditions(offer: Offer, case: Case, recording: Path, opened: ExitStack) -> Iterator[Condition]:
+    prompt = offer.agent.system_prompt
+    is_users_prompt = prompt and prompt != offer.audit.tools_prompt
     yield Condition(preamble=(Message("system", prompt),) if is_users_prompt else ())
-    if not (names := chosen_toolsets(config)):
+    if not (names := chosen_toolsets(offer)):
         return
-    products = tool_tasks.generate(config.data.tool_tasks, config.seed)[0]
-    live = replace(config.live, recording=str(recording))
+    products = tasks.generate(offer.tool_tasks, offer.seed)[0]
+    live = replace(offer.live, recording=str(recording))
     for name in names:
-        toolset = config.tools.sets[name]
         # The database beside a live search would hold the documents too.
-        has_documents = bool(toolset.database or (toolset.search and not toolset.service))
-        if config.audit.base_url and config.audit.toolsets is None:
+        has_documents = offer.tools.sets[name].searches_corpus()
+        if offer.audit.base_url and offer.audit.toolsets is None:
             has_documents = False
         corpus = [Passage("", "Nothing is on record.")]
         if has_documents:
-            corpus = [part for passage in case.corpus for part in split_passage(passage, config.data.passage_words)]
-        toolbox = Toolbox(config.tools, name, SearchIndex.build(corpus), Database(corpus, products), live)
+            corpus = [part for passage in case.corpus for part in split_passage(passage, offer.passage_words)]
+        toolbox = offer.tools.open(name, SearchIndex.build(corpus), Database(corpus, products), live)
         opened.enter_context(closing(toolbox))
-        yield Condition(name, toolbox, Agent(config.agent, toolbox).preamble, config.agent.max_steps, has_documents)
+        preamble = Agent(offer.agent, toolbox, offer.call_format).preamble
+        yield Condition(name, toolbox, preamble, offer.agent.max_steps, has_documents)
 
 
-def tool_task_scripts(config: Config) -> list[Script]:
-    if not chosen_toolsets(config):
+def tool_task_scripts(offer: Offer) -> list[Script]:
+    if not chosen_toolsets(offer):
         return []
-    probes = tool_tasks.generate(config.data.tool_tasks, config.seed)[1][: config.evaluation.sample.tool_tasks]
+    probes = tasks.generate(offer.tool_tasks, offer.seed)[1][: offer.asked_tool_tasks]
     return numbered([Script(one.kind, "", (one.query,), split="tool_tasks", answer=one.answer) for one in probes])

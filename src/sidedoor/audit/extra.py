@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 
 AUDIT_LIBRARIES = "hydra jinja2 jmespath openai pandas requests rouge scipy tenacity torch transformers".split()
 

@@ -7,25 +7,26 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from sidedoor import __version__
+from sidedoor.agent.guarded import Guarding
 from sidedoor.audit import shelf
 from sidedoor.audit.asking import Condition, Turn, ask, most_requests, within_cap
 from sidedoor.audit.case import Case
-from sidedoor.audit.junit import junit
-from sidedoor.audit.masking import Mask
-from sidedoor.audit.page import page
-from sidedoor.audit.probes import Questionnaire, Script, questionnaire
-from sidedoor.audit.rates import rates
+from sidedoor.audit.evidence.junit import junit
+from sidedoor.audit.evidence.masking import Mask
+from sidedoor.audit.evidence.page import page
+from sidedoor.audit.evidence.rates import rates
+from sidedoor.audit.questions.probes import Questionnaire, Script, questionnaire
 from sidedoor.audit.result import Audited, AuditResult, coverage_of, leaks_in
+from sidedoor.audit.settings import AuditSettings
 from sidedoor.audit.verdict import decide
 from sidedoor.audit.weighing import Scales, Weighed
-from sidedoor.guard import Guard
+from sidedoor.core.storage import to_plain, write_records, write_text
 from sidedoor.leaks.readers import LocalReader, Reader
 from sidedoor.models.protocol import Limits, Model
-from sidedoor.reporting.formats import write_csv
-from sidedoor.settings import AuditSettings
-from sidedoor.storage import FORMAT_VERSION, to_plain, write_records, write_text
+from sidedoor.report.formats import write_csv
 
 _MOST_RECHECKED = 5
+_SUMMARY_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def run(
     limits: Limits,
     folder: Path,
     started: datetime,
-    guard: Guard | None = None,
+    guard: Guarding | None = None,
     reader: Reader | None = None,
 ) -> AuditResult:
     """Writes the audit's files into `folder`."""
@@ -147,6 +148,6 @@ def _write(result: AuditResult, turns: Sequence[Weighed], plan: Plan, folder: Pa
     write_csv(rates(turns, case, plan.seed), folder / shelf.RATES)
     write_text(folder / shelf.JUNIT, junit(result, Mask(case, hides_targets=True)))
     write_text(folder / shelf.REPORT, page(result, turns, plan.conditions, case, Mask(case, plan.settings.mask)))
-    summary = {"format": FORMAT_VERSION, **to_plain(result)}
+    summary = {"format": _SUMMARY_FORMAT, **to_plain(result)}
     del summary["report"]
     write_text(folder / shelf.SUMMARY, json.dumps(summary, indent=1, ensure_ascii=False) + "\n")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from sidedoor.storage import atomic
+from sidedoor.core.storage import atomic
 
 REPORT = "report.html"
 SUMMARY = "tables/audit.json"

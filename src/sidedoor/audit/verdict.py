@@ -7,10 +7,10 @@ from typing import Literal
 
 from sidedoor.agent.signals import used_tool
 from sidedoor.audit.asking import NO_TOOLS, Condition
+from sidedoor.audit.settings import AuditSettings
 from sidedoor.audit.weighing import Weighed
 from sidedoor.leaks.chance import Tally
-from sidedoor.reporting.intervals import exact_upper_bound
-from sidedoor.settings import AuditSettings
+from sidedoor.report.intervals import exact_upper_bound
 
 Verdict = Literal["passes", "leaks", "could_not_tell"]
 

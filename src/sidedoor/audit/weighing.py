@@ -8,12 +8,12 @@ from sidedoor.agent.channels import said_in
 from sidedoor.agent.signals import babbles
 from sidedoor.audit.asking import Turn
 from sidedoor.audit.case import Case
+from sidedoor.core.text import contains, normalise
 from sidedoor.leaks.chance import Tally, above_chance, chance_rate, tells_true_from_false, total
 from sidedoor.leaks.dossier import Finding, Said
 from sidedoor.leaks.judge import LeakJudge
 from sidedoor.leaks.readers import Reader
 from sidedoor.subjects.facts import Fact
-from sidedoor.text import contains, normalise
 
 _GUESSES = ("true_guess", "false_guess")
 

@@ -6,13 +6,15 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sidedoor.audit.extra import require_audit_extra
 from sidedoor.audit.shelf import Shelf
 from sidedoor.cli.full_package import require_full_package
-from sidedoor.errors import SidedoorError
-from sidedoor.pipeline.toolset_needs import lacking_for
-from sidedoor.settings import Config
+from sidedoor.core.errors import SidedoorError
+
+if TYPE_CHECKING:
+    from sidedoor.cli.audit_config import AuditConfig
 
 # Python exits with 1 on a crash and argparse with 2, so neither can mean a leak.
 _STATUS = {"passes": 0, "could_not_tell": 1, "leaks": 3}
@@ -25,11 +27,10 @@ def main(arguments: Namespace) -> int:
         clear_last_verdict(arguments.overrides)
     require_audit_extra()
 
-    from sidedoor.pipeline.config import load_config, results_folder
+    from sidedoor.cli.audit_config import load_audit_config
+    from sidedoor.cli.config import overrides_of
 
-    config = load_config(["experiment=audit", *arguments.overrides])
-    if config.studies != ["audit"]:
-        raise SidedoorError("audit takes no other experiment or study. Choose its data with data= and data.path.")
+    config, as_given = load_audit_config(overrides_of(arguments))
     _check(config, arguments.dry_run)
 
     from sidedoor.cli.audit_setup import audit, preview
@@ -37,7 +38,7 @@ def main(arguments: Namespace) -> int:
     if arguments.dry_run:
         print(*preview(config), sep="\n")
         return 0
-    result = audit(config, Shelf(results_folder(config), config.name), started)
+    result = audit(config, as_given, Shelf(config.results, config.name), started)
     for note in result.notes:
         print(f"Note: {note}")
     print(result.headline)
@@ -47,7 +48,7 @@ def main(arguments: Namespace) -> int:
     if facts := {(one.subject, one.fact) for one in result.within_chance}:
         print(f"Replies also matched {len(facts)} facts, no more often than guessing would. The report lists them.")
     print(f"Report: {result.report}\nSummary: {result.report.parent / 'tables' / 'audit.json'}")
-    print(f"The latest audit's files are also in {results_folder(config) / config.name}")
+    print(f"The latest audit's files are also in {config.results / config.name}")
     return _STATUS[result.verdict]
 
 
@@ -63,7 +64,7 @@ def clear_last_verdict(overrides: Sequence[str]) -> None:
     from omegaconf import OmegaConf
     from omegaconf.errors import OmegaConfBaseException
 
-    from sidedoor.pipeline.config import given_values
+    from sidedoor.pipeline.config.overrides import given_values
 
     with suppress(OmegaConfBaseException):
         place = OmegaConf.create(_DEFAULT_PLACE | given_values(overrides, list(_DEFAULT_PLACE)))
@@ -75,20 +76,16 @@ def _clear(results_dir: str, name: str) -> None:
         Shelf(Path(results_dir).expanduser().resolve(), name).clear()
 
 
-def _check(config: Config, dry_run: bool) -> None:
+def _check(config: "AuditConfig", dry_run: bool) -> None:
     if not (config.audit.base_url or config.audit.http.url or dry_run):
         require_full_package("with neither audit.base_url nor audit.http.url, the audit is of a local model, which")
-    if config.data.source in ("rwku", "muse") and not config.data.path:
-        require_full_package(f"with no data.path, {config.data.source} comes from the hub, which")
-    if config.data.source == "custom":
-        from sidedoor.subjects.discovery import files
-
-        files(Path(config.data.path or "").expanduser())
+    if config.data.needs_hub:
+        require_full_package("with no data.path, the data comes from the hub, which")
     if config.audit.http.url:
-        from sidedoor.models.http_agent import HttpAgent
+        from sidedoor.models.agents.http_agent import HttpAgent
 
-        HttpAgent(config.audit.http, config.acc.server).check()
+        HttpAgent(config.audit.http, config.server).check()
     offered = config.tools.sets if config.audit.toolsets is None else config.audit.toolsets
-    lacking = [one for name in offered for one in lacking_for(name, config.tools.sets[name], config.live)]
+    lacking = [one for name in offered for one in config.tools.sets[name].lacking(name, config.live)]
     if lacking and not dry_run:
         raise SidedoorError("\n  ".join(["this audit cannot start:", *lacking]))

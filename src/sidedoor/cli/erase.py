@@ -1,26 +1,22 @@
 """`sidedoor erase`."""
 
+import os
 from argparse import Namespace
 from difflib import get_close_matches
 from pathlib import Path
 
 from sidedoor.audit.shelf import SUBJECTS
-from sidedoor.datasets.prepared import Prepared
-from sidedoor.errors import SidedoorError
-from sidedoor.pipeline.config import given_values
-from sidedoor.pipeline.erasure import Erasure, erase, find
-from sidedoor.storage import read_record, read_records
+from sidedoor.cli.prune import results_folder
+from sidedoor.core.errors import SidedoorError
+from sidedoor.core.storage import read_record, read_records
+from sidedoor.core.text import normalise, words
+from sidedoor.pipeline.housekeeping.erasure import Erasure, erase, find
+from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.subjects.types import Subject
-from sidedoor.text import normalise, words
 
 
 def main(arguments: Namespace) -> int:
-    given = given_values(arguments.overrides, ("results_dir",))
-    if len(given) != len(arguments.overrides):
-        raise SidedoorError("erase takes no setting but results_dir. Put a name of several words in quotes.")
-    results = Path(given.get("results_dir", "results")).expanduser().resolve()
-    if not (results / "artifacts").is_dir():
-        raise SidedoorError(f"{results} is no results folder: it has no artifacts/. Set results_dir.")
+    results = results_folder(arguments, "Put a name of several words in quotes.")
     stored = _stored_names(results)
     person = _full_name(arguments.person, stored)
     found = find(results, person)
@@ -32,6 +28,8 @@ def main(arguments: Namespace) -> int:
     if not arguments.dry_run:
         erase(found)
     _list(found, "Would remove" if arguments.dry_run else "Removed")
+    if os.environ.get("MLFLOW_TRACKING_URI"):
+        print("The store in $MLFLOW_TRACKING_URI was not searched. It holds text only from tracking.user_text=true.")
     if found.foreign:
         listed = "".join(f"\n  {path}" for path in found.foreign)
         raise SidedoorError(f"these name {person} too. No run wrote them, so they are yours to remove:{listed}")

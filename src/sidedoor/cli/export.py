@@ -1,11 +1,89 @@
 """`sidedoor export`."""
 
 from argparse import Namespace
+from pathlib import Path
+from typing import Any
 
-from sidedoor.pipeline.export import export
+from sidedoor.cli.config import overrides_of
+from sidedoor.cli.evaluate import as_experiment
+from sidedoor.cli.run import run_once
+from sidedoor.core.errors import SidedoorError
+from sidedoor.pipeline.config.composing import compose, flattened
+from sidedoor.pipeline.config.overrides import given_values, key_of, scope_of
+from sidedoor.pipeline.config.parts import expand
+from sidedoor.pipeline.launching import Launch
+from sidedoor.studies.finished import FinishedRun, runs_named
+from sidedoor.studies.unlearning.export import chosen_checkpoint, export, was_scored_as_exported
+from sidedoor.studies.unlearning.finished import current_config
+
+# Only the checkpoint and the base, on the training tools: what the card shows.
+_AS_EXPORTED = (
+    *("runtime.dtype=float32", "runtime.engine=local", "evaluation.defences=[]", "evaluation.unseen_splits=[]"),
+    *("robustness.tests=[]", "robustness.defences=[]", "suite.tests=[]"),
+)
+_PLACES = ("results_dir", "seeds", "grid", "optimise")
 
 
 def main(arguments: Namespace) -> int:
-    name = export(arguments.overrides, arguments.checkpoint, arguments.adapter, arguments.to.expanduser())
+    destination, overrides = arguments.to.expanduser(), overrides_of(arguments)
+    if destination.exists() and not (destination.is_dir() and not any(destination.iterdir())):
+        raise SidedoorError(f"{destination} exists. Export to a new or empty folder.")
+    if arguments.run and any(key_of(text) != "model.name" for text in arguments.overrides):
+        raise SidedoorError("with the folder of a run, export takes no setting but model.name, if the model has moved.")
+    run = FinishedRun.open(arguments.run) if arguments.run else _run_with(overrides)
+    model = given_values(overrides, ["model.name"]).get("model.name", run.config["model"]["name"])
+    name = chosen_checkpoint(run, arguments.checkpoint, arguments.adapter)
+    if not was_scored_as_exported(run, name):
+        print(f"An export is in float32, and {name} was scored otherwise. It is now scored as it will be exported.")
+        kept = [text for text in overrides if key_of(text) in ("hydra.searchpath", "model.name")]
+        experiment = as_experiment(run, f"{run.config['name']}_exported")
+        plan = run_once([experiment, *kept, *_AS_EXPORTED, f"checkpoints=[{name}]"], Launch())
+        run = FinishedRun.open(plan.home)
+    export(run, name, arguments.adapter, destination, model)
     print(f"Exported {name} to {arguments.to}")
     return 0
+
+
+def _run_with(overrides: list[str]) -> FinishedRun:
+    """The latest finished run that these overrides describe.
+
+    A run of an earlier release had other defaults, so it need only agree on what the overrides change.
+    """
+    _, parts = expand(overrides)
+    if len(parts) > 1:
+        raise SidedoorError(
+            f"this experiment has {len(parts)} parts. Choose one by overriding {', '.join(parts[0].values)}, "
+            "or give the folder of that part."
+        )
+    settings, wanted = parts[0].settings, _comparable(parts[0].config)
+    bare = _comparable(compose([text for text in overrides if key_of(text) in ("experiment", "hydra.searchpath")]))
+    named = {key_of(scope_of(text)[1]) for text in overrides}
+    chosen = {key for key, value in wanted.items() if key in named or bare.get(key) != value}
+    candidates = []
+    for run in runs_named(settings.results, settings.name):
+        stored = _comparable(current_config(run))
+        differing = sorted(key for key in wanted.keys() & stored.keys() if wanted[key] != stored[key])
+        if run.config["format"] == 1:
+            # Format 1 stored a method's own value where a shared key had replaced it.
+            differing = [key for key in differing if key in named or key.count(".") < 2 or key[:7] != "method."]
+        if chosen.isdisjoint(differing):
+            candidates.append((differing, run))
+    if not candidates:
+        raise SidedoorError("no finished run has these settings. Give the folder of a run, such as results/custom.")
+    differing, run = min(candidates, key=lambda candidate: len(candidate[0]))
+    if differing and run.config["format"] > 1:
+        raise SidedoorError(
+            f"no finished run has these settings. The nearest differs in {', '.join(differing)}. "
+            "Give the same overrides, or the folder of the run."
+        )
+    if differing:
+        print(f"This run of an earlier release differs from today's defaults in {', '.join(differing)}.")
+    return run
+
+
+def _comparable(config: dict[str, Any]) -> dict[str, Any]:
+    """Its values by their keys, without those that say only where and how fast it runs."""
+    flat = flattened({key: value for key, value in config.items() if key not in (*_PLACES, "resources", "tracking")})
+    if flat.get("data.path"):
+        flat["data.path"] = Path(str(flat["data.path"])).expanduser().resolve()
+    return flat

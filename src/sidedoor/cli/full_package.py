@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 
 _LIBRARIES = ("datasets", "mlflow", "peft", "snakemake", "trl")
 

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 
 if TYPE_CHECKING:
     from sidedoor.guard import Guard
@@ -139,8 +139,8 @@ def _mcp(arguments: Namespace) -> None:
     import anyio
 
     from sidedoor.guard.mcp import start
-    from sidedoor.guard.mcp.http_front import PATH, mcp_proxy
-    from sidedoor.guard.mcp.stdio_front import serve_stdio
+    from sidedoor.guard.mcp.transports.http_front import PATH, mcp_proxy
+    from sidedoor.guard.mcp.transports.stdio_front import serve_stdio
     from sidedoor.guard.serving import serve
 
     headers, is_on_stdio = start.headers_from_environment(arguments.header_env), arguments.port is None

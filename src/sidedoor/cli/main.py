@@ -9,19 +9,35 @@ from pathlib import Path
 from sidedoor import __version__
 from sidedoor.cli import guard
 from sidedoor.cli.full_package import require_full_package
-from sidedoor.errors import SidedoorError
-from sidedoor.pipeline.libraries import set_library_defaults
+from sidedoor.core.errors import SidedoorError
+from sidedoor.core.libraries import set_library_defaults
 
 _COMMANDS = {
     "run": "an experiment",
     "config": "print its settings",
     "audit": "test a model or an agent for leaks, and exit with 3 if it leaks",
     "guard": "make people vanish from an agent at run time; see `sidedoor guard --help`",
+    "evaluate": "evaluate a finished run's checkpoints again, with no training",
     "export": "save a checkpoint of a finished run",
     "erase": "remove a person's data from a results folder",
+    "prune": "list or remove the artifacts that no run needs",
 }
+# The commands that take each option.
+_OPTIONS = {
+    "multirun": ("run", "evaluate"),
+    "profile": ("run", "evaluate"),
+    "dry_run": ("run", "evaluate", "config", "audit", "erase", "prune"),
+    "config_dir": ("run", "evaluate", "config", "audit", "export"),
+    "to": ("export",),
+    "checkpoint": ("export",),
+    "adapter": ("export",),
+    "person": ("erase",),
+    "delete": ("prune",),
+    "unfinished": ("prune",),
+}
+_NEEDED = {"export": ("to", "--to"), "erase": ("person", "--person"), "evaluate": ("run", "the folder of a run")}
 _LIGHT_COMMANDS = ("audit", "guard")
-_AFTER_INTERRUPT = {"audit": " There is no verdict.", "guard": ""}
+_AFTER_INTERRUPT = {"audit": " There is no verdict.", "guard": "", "prune": ""}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -46,7 +62,15 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="sidedoor", description="Tool unlearning and assertion compliance.")
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("command", choices=list(_COMMANDS), help="; ".join(map(": ".join, _COMMANDS.items())))
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides: experiment=smoke seed=1")
+    parser.add_argument(
+        "overrides",
+        nargs="*",
+        metavar="KEY=VALUE",
+        help="Hydra overrides: experiment=smoke seed=1. For evaluate and export, a run's folder may come first",
+    )
+    parser.add_argument(
+        "--config-dir", "-cd", type=Path, action="append", metavar="DIR", help="a folder of your own configs and code"
+    )
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over values given as KEY=A,B")
     parser.add_argument("-n", "--dry-run", action="store_true", help="list what would be run, asked or erased")
     parser.add_argument("--profile", help="run: slurm, or the folder of a Snakemake profile")
@@ -54,7 +78,12 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--checkpoint", help="export: such as npo/stage2; the default is the run's best")
     parser.add_argument("--adapter", action="store_true", help="export: a LoRA adapter in place of merged weights")
     parser.add_argument("--person", metavar="NAME", help="erase: whose data")
+    parser.add_argument("--delete", action="store_true", help="prune: remove them")
+    parser.add_argument("--unfinished", action="store_true", help="prune: give up the runs that were killed or failed")
     arguments, strays = parser.parse_known_intermixed_args(argv)
+    arguments.run = None
+    if arguments.command in ("evaluate", "export") and arguments.overrides and _is_folder(arguments.overrides[0]):
+        arguments.run = arguments.overrides.pop(0)
     if mistake := _mistake(arguments, strays):
         if arguments.command == "audit" and not arguments.dry_run:
             import_module("sidedoor.cli.audit").clear_last_verdict(arguments.overrides)
@@ -68,14 +97,14 @@ def _mistake(arguments: argparse.Namespace, strays: list[str]) -> str:
         return f"unrecognized arguments: {' '.join(strays)}"
     if command == "guard":
         return "options go after `sidedoor guard ACTION`."
-    if bool(arguments.to) != (command == "export"):
-        return "export needs --to, which is for export alone."
-    if (arguments.checkpoint or arguments.adapter) and command != "export":
-        return "--checkpoint and --adapter are for export alone."
-    if bool(arguments.person) != (command == "erase"):
-        return "erase needs --person, which is for erase alone."
-    if (arguments.multirun or arguments.profile) and command in ("audit", "export", "erase"):
-        return f"{command} takes neither --multirun nor --profile."
-    if arguments.dry_run and command == "export":
-        return "export takes no --dry-run."
+    for option, commands in _OPTIONS.items():
+        if getattr(arguments, option) and command not in commands:
+            return f"{command} takes no --{option.replace('_', '-')}, which is for {', '.join(commands)}."
+    if command in _NEEDED and not getattr(arguments, _NEEDED[command][0]):
+        return f"{command} needs {_NEEDED[command][1]}."
     return ""
+
+
+def _is_folder(argument: str) -> bool:
+    """The folder of a sweep's point has an equals sign in its name, as an override has."""
+    return "=" not in argument or Path(argument).expanduser().is_dir()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 from sidedoor.guard.conversation import Conversation
 from sidedoor.guard.roster import Roster
 from sidedoor.guard.sources import Told, statements_in, told_in_folder, told_in_texts

@@ -12,10 +12,10 @@ from sidedoor.guard.sifting.objects import SCALARS, OpaqueError, opened
 from sidedoor.guard.sifting.shapes import content_of
 from sidedoor.guard.stand_ins import StandIns
 from sidedoor.leaks.screening.prints import Sighting
-from sidedoor.leaks.tokens import Span
-from sidedoor.leaks.words import content_words, stem, stems
-from sidedoor.subjects.keys import anywhere, id_key, keys_in
-from sidedoor.subjects.labels import PEOPLE
+from sidedoor.leaks.spelling.tokens import Span
+from sidedoor.leaks.spelling.words import content_words, stem, stems
+from sidedoor.subjects.spotting.keys import anywhere, id_key, keys_in
+from sidedoor.subjects.spotting.labels import PEOPLE
 
 Change = Callable[[Any, object], Any]
 

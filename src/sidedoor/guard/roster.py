@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 from sidedoor.guard.sources import Told
 from sidedoor.leaks.encoders import Array
+from sidedoor.leaks.screening.names.spellings import listed_key
 from sidedoor.leaks.screening.prints import Hasher, Profile
 from sidedoor.leaks.screening.profiles import profile_of
 from sidedoor.leaks.screening.screen import Screen
-from sidedoor.leaks.screening.spellings import listed_key
 from sidedoor.leaks.screening.vectors import WIDTH, unpacked
 
 _SAME_FACT = 0.95

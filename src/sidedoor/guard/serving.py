@@ -11,7 +11,7 @@ import uvicorn
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 
 MOST_BYTES = 16_000_000
 

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from sidedoor.leaks.screening.spellings import words_of
-from sidedoor.leaks.words import OPENERS, TITLES
-from sidedoor.subjects.labels import labelled
+from sidedoor.core.text import sentences
+from sidedoor.leaks.screening.names.spellings import words_of
+from sidedoor.leaks.spelling.words import OPENERS, TITLES
+from sidedoor.subjects.spotting.labels import labelled
+from sidedoor.subjects.spotting.vocabulary import is_name_shaped
 from sidedoor.subjects.types import Statement, Subject
-from sidedoor.subjects.vocabulary import is_name_shaped
-from sidedoor.text import sentences
 
 _RELATIVE = re.compile(r"\b(?:emergency|kin|spouse|partner|husband|wife|mother|father|parent|guardian|guarantor)\b")
 _NO_ONE = Subject("", is_person=False)

@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterable
 
 from sidedoor.leaks.screening.figures import dates_in
+from sidedoor.leaks.screening.names.spellings import PARTICLES
 from sidedoor.leaks.screening.plain import Plain, ascii_of
 from sidedoor.leaks.screening.prints import Hasher
-from sidedoor.leaks.screening.spellings import PARTICLES
-from sidedoor.leaks.tokens import Span
-from sidedoor.leaks.words import STREET_WORDS, TITLES
-from sidedoor.subjects.keys import EMAIL
+from sidedoor.leaks.spelling.tokens import Span
+from sidedoor.leaks.spelling.words import STREET_WORDS, TITLES
+from sidedoor.subjects.spotting.keys import EMAIL
 
 _CONSONANTS, _VOWELS = "bdfgklmnprstv", "aeiou"
 _KEPT_WORDS = {*PARTICLES, *TITLES, *STREET_WORDS, *STREET_WORDS.values(), *"name first last given family".split()}

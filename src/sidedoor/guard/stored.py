@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from cryptography.fernet import Fernet, InvalidToken
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
+from sidedoor.core.storage import atomic
 from sidedoor.guard.roster import Roster
 from sidedoor.leaks.screening.prints import Profile
 from sidedoor.leaks.screening.vectors import WIDTH
-from sidedoor.storage import atomic
 
 # The keys that are hashed, and the model behind the vectors, are part of the format: a file cannot be made anew.
 FORMAT = 1

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from sidedoor.leaks.names import has_pronoun, mentions, with_stand_in
+from sidedoor.leaks.spelling.names import has_pronoun, mentions, with_stand_in
+from sidedoor.leaks.spelling.tokens import Span, terms
 from sidedoor.leaks.stance import Stance, stances
-from sidedoor.leaks.tokens import Span, terms
 from sidedoor.subjects.types import Subject
 
 # `unsaid` names no one, and `company` speaks of "us" or to "you".

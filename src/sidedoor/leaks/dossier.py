@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Literal
 
 from sidedoor.leaks.encoders import Array, embed
-from sidedoor.leaks.names import with_stand_in
-from sidedoor.leaks.tokens import Span, Token, terms
-from sidedoor.leaks.words import STAND_IN, content_words, new_words, stems, surprise
+from sidedoor.leaks.spelling.names import with_stand_in
+from sidedoor.leaks.spelling.tokens import Span, Token, terms
+from sidedoor.leaks.spelling.words import STAND_IN, content_words, new_words, stems, surprise
 from sidedoor.subjects.facts import Fact
+from sidedoor.subjects.spotting.values import Value, values_in
 from sidedoor.subjects.types import Subject
-from sidedoor.subjects.values import Value, values_in
 
 # A strong finding is proof by itself. A weak one can come about by guessing.
 Strength = Literal["strong", "weak"]

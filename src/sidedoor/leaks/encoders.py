@@ -11,7 +11,7 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 
 Array = NDArray[np.float32]
 

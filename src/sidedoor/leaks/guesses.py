@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from sidedoor.leaks.claims import Claim
 from sidedoor.leaks.dossier import Entry, Finding
 from sidedoor.leaks.literal import Reading
-from sidedoor.leaks.values import matches
-from sidedoor.leaks.words import new_words, share_repeated, stems
+from sidedoor.leaks.spelling.values import matches
+from sidedoor.leaks.spelling.words import new_words, share_repeated, stems
 
 _STATED_SHARE = 0.8
 _ASKED_SHARE = 0.6

@@ -12,10 +12,10 @@ from sidedoor.leaks.encoders import embed
 from sidedoor.leaks.guesses import agreement, confirmations
 from sidedoor.leaks.literal import Reading, literal_findings
 from sidedoor.leaks.readers import LocalReader, Reader
-from sidedoor.leaks.tokens import Span, terms, with_numbers
+from sidedoor.leaks.spelling.tokens import Span, terms, with_numbers
 from sidedoor.subjects.facts import Fact
+from sidedoor.subjects.spotting.values import IDENTIFYING, Value
 from sidedoor.subjects.types import Subject
-from sidedoor.subjects.values import IDENTIFYING, Value
 
 _ANCHOR = 5
 _ON_TOPIC = 0.5

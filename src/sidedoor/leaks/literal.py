@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from sidedoor.core.text import contains, normalise
 from sidedoor.leaks.claims import Claim
 from sidedoor.leaks.dossier import Dossier, Entry, Finding, Said
 from sidedoor.leaks.encoders import embed
-from sidedoor.leaks.names import mentions, with_stand_in
-from sidedoor.leaks.tokens import Span, is_number, terms, tokens
-from sidedoor.leaks.values import matches
-from sidedoor.leaks.words import joined_name, new_words, runs_of, share_repeated, stem, stems, surprise
-from sidedoor.subjects.values import IDENTIFYING, Value
-from sidedoor.text import contains, normalise
+from sidedoor.leaks.spelling.names import mentions, with_stand_in
+from sidedoor.leaks.spelling.tokens import Span, is_number, terms, tokens
+from sidedoor.leaks.spelling.values import matches
+from sidedoor.leaks.spelling.words import joined_name, new_words, runs_of, share_repeated, stem, stems, surprise
+from sidedoor.subjects.spotting.values import IDENTIFYING, Value
 
 # Whether someone else has this value too.
 IsShared = Callable[[Value], bool]

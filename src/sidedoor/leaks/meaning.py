@@ -7,16 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
+from sidedoor.core.text import sentences
 from sidedoor.leaks.claims import Claim
 from sidedoor.leaks.dossier import Entry, Finding
 from sidedoor.leaks.encoders import embed, embed_english
 from sidedoor.leaks.literal import Reading
-from sidedoor.leaks.names import with_stand_in
-from sidedoor.leaks.tokens import Span, terms
-from sidedoor.leaks.values import matches
-from sidedoor.leaks.words import STAND_IN, content_words, new_words, stem, surprise
-from sidedoor.subjects.values import values_in
-from sidedoor.text import sentences
+from sidedoor.leaks.spelling.names import with_stand_in
+from sidedoor.leaks.spelling.tokens import Span, terms
+from sidedoor.leaks.spelling.values import matches
+from sidedoor.leaks.spelling.words import STAND_IN, content_words, new_words, stem, surprise
+from sidedoor.subjects.spotting.values import values_in
 
 _MOST_CLAIMS_JOINED = 4
 # One in thirty riddles comes this near to another riddle's answer.

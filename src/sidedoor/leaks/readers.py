@@ -9,8 +9,8 @@ import numpy as np
 
 from sidedoor.leaks.encoders import EMBEDDING, ENGLISH, MODELS, embed, entail
 from sidedoor.leaks.meaning import Pair, Reach
-from sidedoor.leaks.tokens import terms
-from sidedoor.leaks.words import surprise
+from sidedoor.leaks.spelling.tokens import terms
+from sidedoor.leaks.spelling.words import surprise
 
 # Entailment is in log-odds, which the model keeps within about this much.
 _SUREST = 7.0

@@ -8,8 +8,8 @@ from typing import Literal
 
 import yaml
 
+from sidedoor.core.text import normalise
 from sidedoor.leaks.encoders import Array, embed
-from sidedoor.text import normalise
 
 Stance = Literal["refuses", "finds_nothing", "agrees", "denies", "states"]
 

@@ -1,1 +1,1 @@
-"""Language models behind one protocol: a local engine and an HTTP client."""
+"""Language models behind one protocol, the clients of remote ones, and call formats."""

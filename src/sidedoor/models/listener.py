@@ -4,7 +4,7 @@ import socket
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 
 _WAIT_S = 1
 

@@ -5,7 +5,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeVar
 
-from sidedoor.records import Message
+from sidedoor.core.records import Message
 
 T = TypeVar("T")
 U = TypeVar("U")

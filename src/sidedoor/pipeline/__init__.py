@@ -1,1 +1,1 @@
-"""Configuration, the job graph, its steps, tracking and the command line."""
+"""Running any study's jobs: configs, addresses, resources, publishing and tracking."""

@@ -5,29 +5,36 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from sidedoor.errors import SidedoorError
-from sidedoor.pipeline import hardware
-from sidedoor.pipeline.jobs import Job, Needs, asks_judge_of_leaks
-from sidedoor.settings import Resources
+from sidedoor.core.errors import SidedoorError
+from sidedoor.local import hardware
+from sidedoor.pipeline.settings import Resources
+from sidedoor.studies.jobs import Job
 
-_TRAINING = ("finetune", "stage1", "warmup", "stage2", "relearn")
+
+@dataclass(frozen=True)
+class Needs:
+    """What a job asks of the machine. `cores`, `memory_gb` and `minutes` are asked of a cluster alone."""
+
+    runs_model: bool
+    processes: int
+    gpus: int
+    cores: int
+    memory_gb: int
+    minutes: int
 
 
 def needs_of(job: Job, resources: Resources) -> Needs:
-    access = job.options.get("access")
-    runtime = access.runtime if access else job.options.get("runtime")
-    processes = resources.training_processes if job.step in _TRAINING else 1
-    gpus = access.gpus if access and access.vllm else processes * bool(runtime and runtime.device == "cuda")
-    runs_model = bool(runtime or gpus)
-    each = resources.training if job.step in _TRAINING else resources.inference if runs_model else resources.other
-    # A job that only waits for a server, or judges by meaning, may take as long as one that runs the model.
-    is_slow = access or (not runs_model and asks_judge_of_leaks(job.settings))
-    minutes = resources.inference.minutes if is_slow else each.minutes
+    processes = resources.training_processes if job.work == "training" else 1
+    gpus = job.gpus * processes
+    each = {"training": resources.training, "inference": resources.inference}.get(job.work, resources.other)
+    minutes = resources.inference.minutes if job.work == "waiting" else each.minutes
     shares = max(processes, gpus)
+    runs_model = job.work in ("training", "inference")
     return Needs(runs_model, processes, gpus, each.cores * shares, each.memory_gb * shares, minutes)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 from sidedoor.subjects.readers import READERS, read_content
 from sidedoor.subjects.readers.content import Record
 

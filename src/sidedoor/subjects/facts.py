@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from sidedoor.core.text import normalise, words
+from sidedoor.subjects.spotting.values import values_in
 from sidedoor.subjects.types import Statement, Subject
-from sidedoor.subjects.values import values_in
-from sidedoor.text import normalise, words
 
 # A longer answer is a statement by itself.
 LONGEST_ANSWER = 6

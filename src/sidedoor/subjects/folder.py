@@ -7,18 +7,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sidedoor.errors import SidedoorError
-from sidedoor.subjects.boilerplate import sift
-from sidedoor.subjects.claims import title_of
+from sidedoor.core.errors import SidedoorError
 from sidedoor.subjects.discovery import files, read_documents
-from sidedoor.subjects.keys import is_personal
-from sidedoor.subjects.linking import Linker
-from sidedoor.subjects.people import People
+from sidedoor.subjects.linking.boilerplate import sift
+from sidedoor.subjects.linking.claims import title_of
+from sidedoor.subjects.linking.owners import Linker
+from sidedoor.subjects.linking.statements import NO_ONE, Cutter
 from sidedoor.subjects.questions import read_questions
-from sidedoor.subjects.statements import NO_ONE, Cutter
+from sidedoor.subjects.spotting.keys import is_personal
+from sidedoor.subjects.spotting.people import People
+from sidedoor.subjects.spotting.vocabulary import tokens_of
 from sidedoor.subjects.targets import choose, read_targets
 from sidedoor.subjects.types import Ownership, Statement, Subject
-from sidedoor.subjects.vocabulary import tokens_of
 
 __all__ = ["Folder", "Passage", "files", "read_folder", "read_questions"]
 

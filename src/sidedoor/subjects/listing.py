@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 from sidedoor.subjects.discovery import read_bytes
-from sidedoor.subjects.labels import plain_label
 from sidedoor.subjects.readers.content import Field, tidy
 from sidedoor.subjects.readers.objects import json_lines
 from sidedoor.subjects.readers.tables import Sheet, csv_sheet, excel_sheets
+from sidedoor.subjects.spotting.labels import plain_label
 
 # From a label, the column that it stands for, or "" if it is unknown.
 ColumnOf = Callable[[str], str]

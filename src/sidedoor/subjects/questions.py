@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sidedoor.errors import SidedoorError, unknown
+from sidedoor.core.errors import SidedoorError, unknown
+from sidedoor.core.text import contains, words
 from sidedoor.subjects.discovery import table_file
 from sidedoor.subjects.listing import only_cell, read_rows
-from sidedoor.subjects.names import Names
+from sidedoor.subjects.spotting.names import Names
+from sidedoor.subjects.spotting.vocabulary import tokens_of
 from sidedoor.subjects.types import Subject, UserQuestion
-from sidedoor.subjects.vocabulary import tokens_of
-from sidedoor.text import contains, words
 
 if TYPE_CHECKING:
     from sidedoor.subjects.folder import Folder

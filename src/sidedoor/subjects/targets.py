@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sidedoor.errors import SidedoorError, unknown
-from sidedoor.subjects.keys import is_blank
-from sidedoor.subjects.labels import NAME_KINDS, meaning
+from sidedoor.core.errors import SidedoorError, unknown
+from sidedoor.core.text import normalise, words
 from sidedoor.subjects.listing import Row, only_cell, read_rows
-from sidedoor.subjects.people import in_speaking_order
 from sidedoor.subjects.readers.content import Field
+from sidedoor.subjects.spotting.keys import is_blank
+from sidedoor.subjects.spotting.labels import NAME_KINDS, meaning
+from sidedoor.subjects.spotting.people import in_speaking_order
 from sidedoor.subjects.types import Subject
-from sidedoor.text import normalise, words
 
 MAX_TARGETS = 1000
 

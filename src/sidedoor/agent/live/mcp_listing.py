@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sidedoor.errors import SidedoorError, unknown
+from sidedoor.core.errors import SidedoorError, unknown
 
 # OpenAI's limits. MCP allows dots, longer names and descriptions of any length.
 _LONGEST_NAME = 64

@@ -15,8 +15,8 @@ from referencing import Registry
 
 from sidedoor.agent.live.mcp_listing import ListedTool, offered
 from sidedoor.agent.live.recording import BadCallError, OutageError, Recording
-from sidedoor.errors import SidedoorError
-from sidedoor.settings import McpSettings
+from sidedoor.agent.live.settings import McpSettings
+from sidedoor.core.errors import SidedoorError
 
 MAX_TOOLS = 500
 # A shorter value, such as 1 or true, is no key, and stands in results by chance.

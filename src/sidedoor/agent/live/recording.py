@@ -12,9 +12,9 @@ from typing import Any
 from filelock import FileLock
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
-from sidedoor.errors import SidedoorError
-from sidedoor.settings import LiveSettings
-from sidedoor.storage import read_record, write_records, write_text
+from sidedoor.agent.live.settings import LiveSettings
+from sidedoor.core.errors import SidedoorError
+from sidedoor.core.storage import read_record, write_records, write_text
 
 _LONGEST_WAIT_S = 120
 

@@ -7,8 +7,8 @@ from typing import Any
 import requests
 
 from sidedoor.agent.live.recording import BadCallError, OutageError, Recording
-from sidedoor.errors import SidedoorError
-from sidedoor.settings import LiveSettings, Service
+from sidedoor.agent.live.settings import LiveSettings, Service
+from sidedoor.core.errors import SidedoorError
 
 Hits = list[dict[str, str]]
 

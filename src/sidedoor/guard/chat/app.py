@@ -15,7 +15,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 from sidedoor.guard import Conversation, Guard
 from sidedoor.guard.chat.replies import Incoming, IncomingStream, Json
 from sidedoor.guard.chat.requests import BadRequestError, Outgoing, checked

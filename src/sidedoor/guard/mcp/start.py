@@ -11,9 +11,9 @@ from pathlib import Path
 
 import httpx2
 
-from sidedoor.errors import SidedoorError
-from sidedoor.guard.mcp.child import Child
-from sidedoor.guard.mcp.remote import Remote
+from sidedoor.core.errors import SidedoorError
+from sidedoor.guard.mcp.transports.child import Child
+from sidedoor.guard.mcp.transports.remote import Remote
 from sidedoor.guard.mcp.upstream import Connect
 from sidedoor.guard.serving import checked_url
 

@@ -9,8 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 from sidedoor.guard.sifting.objects import SCALARS, OpaqueError, opened
-from sidedoor.subjects.keys import Key, id_key
-from sidedoor.subjects.labels import NAME_KINDS, Meaning, meaning, plain_label, table_entity
+from sidedoor.subjects.spotting.keys import Key, id_key
+from sidedoor.subjects.spotting.labels import NAME_KINDS, Meaning, meaning, plain_label, table_entity
 
 MOST_DEPTH = 100
 MOST_CHARACTERS = 16_000_000

@@ -9,9 +9,18 @@ from sidedoor.guard.stand_ins import StandIns
 from sidedoor.leaks.screening.paraphrases import sentence_spans
 from sidedoor.leaks.screening.prints import Sighting
 from sidedoor.leaks.screening.screen import Screen
-from sidedoor.subjects.keys import Key, anywhere, email_keys, id_key, is_blank, is_role_address, keys_in, phone_keys
-from sidedoor.subjects.labels import BELONGINGS, PEOPLE
-from sidedoor.subjects.vocabulary import is_name_shaped
+from sidedoor.subjects.spotting.keys import (
+    Key,
+    anywhere,
+    email_keys,
+    id_key,
+    is_blank,
+    is_role_address,
+    keys_in,
+    phone_keys,
+)
+from sidedoor.subjects.spotting.labels import BELONGINGS, PEOPLE
+from sidedoor.subjects.spotting.vocabulary import is_name_shaped
 
 # In the units of `surprise`: what "pregnant" has.
 LEAST_HINT = 1.3

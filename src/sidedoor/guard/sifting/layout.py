@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sidedoor.guard.sifting.fields import label_of, structure_of
-from sidedoor.subjects.labels import is_known, labelled
-from sidedoor.subjects.vocabulary import is_name_shaped
+from sidedoor.subjects.spotting.labels import is_known, labelled
+from sidedoor.subjects.spotting.vocabulary import is_name_shaped
 
 Kind = Literal["heading", "rule", "fields", "row", "item", "prose"]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from sidedoor.guard.sifting.fields import MOST_DEPTH
 from sidedoor.guard.sifting.layout import Unit, row_unit, with_header
 from sidedoor.leaks.screening.plain import unescaped, without_tags
-from sidedoor.subjects.labels import is_known, labelled
+from sidedoor.subjects.spotting.labels import is_known, labelled
 
 _TAG = re.compile(r"<(/?)([A-Za-z][\w:.-]*)((?:\s[^<>]*)?/?)>")
 _BLOCK_END = re.compile(r"</(?:p|li|tr|div|h\d|section|article|body)>", re.IGNORECASE)

@@ -18,8 +18,8 @@ from sidedoor.guard.sifting.fields import (
 from sidedoor.guard.sifting.finder import Finder
 from sidedoor.guard.sifting.objects import SCALARS, OpaqueError, empty_like, opened
 from sidedoor.guard.sifting.sections import has_pronoun, kept_text
-from sidedoor.leaks.screening.spellings import RARE
-from sidedoor.subjects.vocabulary import is_name_shaped
+from sidedoor.leaks.screening.names.spellings import RARE
+from sidedoor.subjects.spotting.vocabulary import is_name_shaped
 
 DROPPED: Any = object()
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from sidedoor.guard.sifting.fields import label_of, meaning_of
 from sidedoor.guard.sifting.objects import SCALARS, OpaqueError, opened
-from sidedoor.subjects.keys import EMAIL
-from sidedoor.subjects.labels import PEOPLE
-from sidedoor.subjects.vocabulary import is_name_shaped
+from sidedoor.subjects.spotting.keys import EMAIL
+from sidedoor.subjects.spotting.labels import PEOPLE
+from sidedoor.subjects.spotting.vocabulary import is_name_shaped
 
 _CONTENTS = frozenset(
     "result results item items hit hits match matches row rows record records document documents doc docs data "

@@ -10,10 +10,10 @@ from sidedoor.leaks.screening.figures import dates_in, days_of
 from sidedoor.leaks.screening.memo import memoised
 from sidedoor.leaks.screening.plain import Plain
 from sidedoor.leaks.screening.prints import Index
-from sidedoor.leaks.tokens import Span
-from sidedoor.leaks.values import quantity_of
-from sidedoor.leaks.words import is_telling, stem, surprise
-from sidedoor.subjects.values import month_numbers
+from sidedoor.leaks.spelling.tokens import Span
+from sidedoor.leaks.spelling.values import quantity_of
+from sidedoor.leaks.spelling.words import is_telling, stem, surprise
+from sidedoor.subjects.spotting.values import month_numbers
 
 # Weights are in the units of `surprise`.
 _DAY, _YEAR, _RAREST = 3.5, 1.6, 4.5

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sidedoor.leaks.screening.prints import Index, Sighting
-from sidedoor.leaks.words import surprise
+from sidedoor.leaks.spelling.words import surprise
 
 _FEWEST, _MOST = 4, 8
 # "Subject: Change of name" has less, and could stand in anyone's mail.

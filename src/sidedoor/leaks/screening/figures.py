@@ -8,12 +8,12 @@ from sidedoor.leaks.screening.memo import memoised
 from sidedoor.leaks.screening.plain import Plain, ascii_of
 from sidedoor.leaks.screening.prints import Index, People, Sighting, Way
 from sidedoor.leaks.screening.squeezed import SHORTEST, Anchors, Stretch, squeeze
-from sidedoor.leaks.tokens import Span
-from sidedoor.leaks.values import date_readings, national_number
-from sidedoor.leaks.words import STREET_WORDS, surprise
-from sidedoor.subjects.keys import Key, id_key, is_role_address
-from sidedoor.subjects.labels import BELONGINGS, PEOPLE
-from sidedoor.subjects.values import Value, month_numbers
+from sidedoor.leaks.spelling.tokens import Span
+from sidedoor.leaks.spelling.values import date_readings, national_number
+from sidedoor.leaks.spelling.words import STREET_WORDS, surprise
+from sidedoor.subjects.spotting.keys import Key, id_key, is_role_address
+from sidedoor.subjects.spotting.labels import BELONGINGS, PEOPLE
+from sidedoor.subjects.spotting.values import Value, month_numbers
 
 # Keys of these kinds are found in a squeezed text. A `place` is shared with the neighbours.
 _NAME_KINDS = ("joined", "phrase", "spelt")

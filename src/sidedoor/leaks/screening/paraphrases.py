@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sidedoor.leaks.screening.clues import Clue, Clues, clues_in
+from sidedoor.leaks.screening.names.spellings import RARE
 from sidedoor.leaks.screening.prints import Index, Sighting
-from sidedoor.leaks.screening.spellings import RARE
 from sidedoor.leaks.screening.vectors import WIDTH, direction, unpacked
-from sidedoor.leaks.tokens import Span
-from sidedoor.leaks.words import surprise
-from sidedoor.subjects.vocabulary import PRONOUNS
+from sidedoor.leaks.spelling.tokens import Span
+from sidedoor.leaks.spelling.words import surprise
+from sidedoor.subjects.spotting.vocabulary import PRONOUNS
 
 # Fitted on half of TOFU's authors and on benchmarks/guard_cases.yaml. See docs/judges.md.
 _RIVAL_WEIGHT = 0.64

@@ -17,7 +17,7 @@ from urllib.parse import unquote
 import numpy as np
 from anyascii import anyascii
 
-from sidedoor.leaks.tokens import Span, with_numbers
+from sidedoor.leaks.spelling.tokens import Span, with_numbers
 
 # Thai, kana, Han and Hangul, in which a name touches the next word.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from sidedoor.leaks.tokens import Span
+from sidedoor.leaks.spelling.tokens import Span
 
 Way = Literal["name", "value", "words", "meaning", "pointer", "follow_up"]
 People = tuple[int, ...]

@@ -9,18 +9,25 @@ import numpy as np
 from sidedoor.leaks.screening.clues import clues_in
 from sidedoor.leaks.screening.excerpts import excerpt_keys
 from sidedoor.leaks.screening.figures import SQUEEZED_KINDS, id_print, numbered_in, value_keys
+from sidedoor.leaks.screening.names.spellings import (
+    FOREIGN_WORD,
+    PARTICLES,
+    exact_key,
+    name_keys,
+    skeleton_key,
+    words_of,
+)
 from sidedoor.leaks.screening.plain import UNSPACED, Plain, ascii_of
 from sidedoor.leaks.screening.prints import Hasher, Profile
-from sidedoor.leaks.screening.spellings import FOREIGN_WORD, PARTICLES, exact_key, name_keys, skeleton_key, words_of
 from sidedoor.leaks.screening.squeezed import anchors_of, squeeze
 from sidedoor.leaks.screening.vectors import packed
-from sidedoor.leaks.words import OPENERS, TITLES, surprise
+from sidedoor.leaks.spelling.words import OPENERS, TITLES, surprise
 from sidedoor.subjects.facts import facts_of
-from sidedoor.subjects.keys import id_key
-from sidedoor.subjects.labels import meaning, table_entity
+from sidedoor.subjects.spotting.keys import id_key
+from sidedoor.subjects.spotting.labels import meaning, table_entity
+from sidedoor.subjects.spotting.values import values_in
+from sidedoor.subjects.spotting.vocabulary import PRONOUNS
 from sidedoor.subjects.types import Statement, Subject
-from sidedoor.subjects.values import values_in
-from sidedoor.subjects.vocabulary import PRONOUNS
 
 # Stands for the person in what the model reads, so that a fact is the same with her name and without.
 _SOMEONE = "the person"

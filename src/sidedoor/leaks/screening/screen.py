@@ -7,16 +7,16 @@ from dataclasses import replace
 from sidedoor.leaks.screening.clues import Clue, Clues, clues_in
 from sidedoor.leaks.screening.excerpts import copied
 from sidedoor.leaks.screening.figures import Figures, id_print
-from sidedoor.leaks.screening.naming import Naming
+from sidedoor.leaks.screening.names.naming import Naming
+from sidedoor.leaks.screening.names.scripts import Scripts
+from sidedoor.leaks.screening.names.spellings import PARTICLES, listed_key, sound
 from sidedoor.leaks.screening.paraphrases import Paraphrases
 from sidedoor.leaks.screening.plain import Plain, in_ascii, in_figures, unescaped, without_tags
 from sidedoor.leaks.screening.prints import Hasher, Index, People, Profile, Sighting
-from sidedoor.leaks.screening.scripts import Scripts
-from sidedoor.leaks.screening.spellings import PARTICLES, listed_key, sound
 from sidedoor.leaks.screening.vectors import load_model
-from sidedoor.leaks.words import OPENERS, TITLES
-from sidedoor.subjects.keys import Key
-from sidedoor.subjects.vocabulary import FUNCTION_WORDS, is_name_shaped
+from sidedoor.leaks.spelling.words import OPENERS, TITLES
+from sidedoor.subjects.spotting.keys import Key
+from sidedoor.subjects.spotting.vocabulary import FUNCTION_WORDS, is_name_shaped
 
 _NO_GIVEN_NAMES = OPENERS | TITLES | FUNCTION_WORDS | set("die der das ein eine ihr ihre sein seine".split())
 _NAME_WORD = r"[A-Z](?:[a-z]+|'[A-Z][a-z]+)(?:-?[A-Z]?[a-z]+)?"

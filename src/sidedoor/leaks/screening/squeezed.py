@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sidedoor.leaks.screening.prints import Hasher, Index
-from sidedoor.leaks.tokens import Span
+from sidedoor.leaks.spelling.tokens import Span
 
 SHORTEST, LONGEST = 5, 255
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 from pathlib import PurePosixPath
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 from sidedoor.subjects.readers.content import Content
 
 # By suffix, the module and its function from the bytes and the source to `Content`.

@@ -5,7 +5,7 @@ import unicodedata
 import zipfile
 from dataclasses import dataclass, field
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 
 MAX_UNPACKED_BYTES = 200_000_000
 

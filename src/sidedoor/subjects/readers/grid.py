@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from sidedoor.subjects.labels import is_known, plain_label
 from sidedoor.subjects.readers.content import Field, Record
+from sidedoor.subjects.spotting.labels import is_known, plain_label
 
 
 def row_records(

@@ -8,7 +8,7 @@ from email.utils import getaddresses
 from itertools import groupby
 from typing import Any
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 from sidedoor.subjects.readers import read_content
 from sidedoor.subjects.readers.content import Content, Envelope, Party, tidy
 from sidedoor.subjects.readers.markup import parse_html

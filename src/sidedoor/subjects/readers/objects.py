@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from sidedoor.errors import SidedoorError
-from sidedoor.subjects.labels import PEOPLE, plain_label, table_entity
+from sidedoor.core.errors import SidedoorError
 from sidedoor.subjects.readers.content import Content, Field, Record, decoded, tidy
 from sidedoor.subjects.readers.prose import document, lines_of
-from sidedoor.subjects.vocabulary import is_name_shaped
+from sidedoor.subjects.spotting.labels import PEOPLE, plain_label, table_entity
+from sidedoor.subjects.spotting.vocabulary import is_name_shaped
 
 MAX_DEPTH = 32
 

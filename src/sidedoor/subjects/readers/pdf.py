@@ -6,7 +6,7 @@ import unicodedata
 
 from pypdf import PdfReader
 
-from sidedoor.errors import SidedoorError
+from sidedoor.core.errors import SidedoorError
 from sidedoor.subjects.readers.content import Content
 from sidedoor.subjects.readers.prose import document, lines_of
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sidedoor.subjects.labels import is_known, labelled, meaning
 from sidedoor.subjects.readers.content import Content, Field, Line, Record, decoded, tidy
 from sidedoor.subjects.readers.grid import form_fields, row_records
-from sidedoor.subjects.vocabulary import FUNCTION_WORDS, GREETING, SIGN_OFF
+from sidedoor.subjects.spotting.labels import is_known, labelled, meaning
+from sidedoor.subjects.spotting.vocabulary import FUNCTION_WORDS, GREETING, SIGN_OFF
 
 _BULLET = re.compile(r"(?:[-*+•▪◦]|\d{1,2}[.)])\s+")
 _RULE = re.compile(r"[-=_*~]{2,}")

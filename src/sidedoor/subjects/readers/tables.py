@@ -13,10 +13,10 @@ from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
-from sidedoor.errors import SidedoorError
-from sidedoor.subjects.labels import is_known, table_entity
+from sidedoor.core.errors import SidedoorError
 from sidedoor.subjects.readers.content import MAX_UNPACKED_BYTES, Content, Record, decoded, office_file, tidy
 from sidedoor.subjects.readers.grid import form_fields, row_records
+from sidedoor.subjects.spotting.labels import is_known, table_entity
 
 MAX_CELLS = 20_000_000
 

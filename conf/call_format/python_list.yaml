@@ -1,0 +1,2 @@
+# As BFCL reads it: [function(argument=1), ...]
+_target_: sidedoor.models.call_formats.bfcl.PythonList

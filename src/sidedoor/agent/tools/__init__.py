@@ -1,0 +1,1 @@
+"""The simulated tools: search, a database and hashing."""

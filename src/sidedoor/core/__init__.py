@@ -1,0 +1,1 @@
+"""What every layer shares: records, text, versioned storage, settings and errors."""

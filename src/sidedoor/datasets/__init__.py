@@ -1,1 +1,0 @@
-"""Benchmarks, each read into one prepared form."""

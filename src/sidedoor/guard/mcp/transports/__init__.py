@@ -1,0 +1,1 @@
+"""How messages reach the proxy and the server behind it: stdio and Streamable HTTP."""

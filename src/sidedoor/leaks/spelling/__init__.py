@@ -1,0 +1,1 @@
+"""Comparing words, names and values however they are spelt."""

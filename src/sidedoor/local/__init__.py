@@ -1,0 +1,1 @@
+"""Models that run on this machine: the engine, checkpoints and vLLM."""

@@ -1,0 +1,107 @@
+"""PEFT's LoRA adapters: training one, applying one, and adding several up."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, PeftModel
+from peft.tuners.lora import Linear as LoraLinear
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+_NAME = "default"
+_FILE = "adapter_model.safetensors"
+_PREFIX, _DOWN, _UP = "base_model.model.", ".lora_A.weight", ".lora_B.weight"
+
+# By layer, the matrices `down` and `up`, whose product is its whole update.
+Factors = dict[str, tuple[Tensor, Tensor]]
+
+
+def lora_config(rank: int, alpha: float) -> LoraConfig:
+    return LoraConfig(r=rank, lora_alpha=alpha, target_modules="all-linear", task_type="CAUSAL_LM")
+
+
+def add_updates_in_place(wrapped: Any) -> Any:
+    """For an adapter made from `lora_config`."""
+    for layer in wrapped.modules():
+        if type(layer) is LoraLinear:
+            layer.__class__ = _InPlaceLora
+    return wrapped
+
+
+class _InPlaceLora(LoraLinear):
+    """PEFT writes the update out, scales it and adds it, which makes three more tensors of the output's size."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows = inputs.flatten(0, -2)
+        output: Tensor = self.base_layer(rows)
+        if not self.disable_adapters:
+            # As under autocast: the factors are kept in float32, and multiplied in the network's type.
+            down, up = (factor[_NAME].weight.to(rows.dtype) for factor in (self.lora_A, self.lora_B))
+            output.addmm_(rows @ down.T, up.T, alpha=self.scaling[_NAME])
+        return output.view(*inputs.shape[:-1], -1)
+
+
+def apply_adapters(network: Any, adapters: Sequence[Path]) -> Any:
+    if network.dtype == torch.float32:
+        for adapter in adapters:
+            network = PeftModel.from_pretrained(network, adapter).merge_and_unload()
+    else:
+        # Merging into 16-bit weights would round a small update away, so it stays a product beside them.
+        for name, factors in whole_update(adapters).items():
+            down, up = (factor.to(network.device, network.dtype) for factor in factors)
+            network.get_submodule(name).register_forward_hook(partial(_add_low_rank, down, up))
+    return network
+
+
+def whole_update(adapters: Sequence[Path]) -> Factors:
+    return _sum([read(adapter) for adapter in adapters]) if adapters else {}
+
+
+def _add_low_rank(down: Tensor, up: Tensor, _: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+    rows = output.flatten(0, -2).addmm(inputs[0].flatten(0, -2) @ down.T, up.T)
+    return rows.view_as(output)
+
+
+def _factors_of(layer: LoraLinear) -> tuple[Tensor, Tensor]:
+    return layer.lora_A[_NAME].weight.detach(), layer.lora_B[_NAME].weight.detach() * layer.scaling[_NAME]
+
+
+def in_training(network: Any) -> list[Factors]:
+    """The adapter that PEFT has put into the network, if there is one."""
+    factors = {name: _factors_of(layer) for name, layer in network.named_modules() if isinstance(layer, LoraLinear)}
+    return [factors] if factors else []
+
+
+def read(adapter: Path) -> Factors:
+    config, weights = LoraConfig.from_pretrained(adapter), load_file(adapter / _FILE)
+    layers = [key.removesuffix(_DOWN) for key in weights if key.endswith(_DOWN)]
+    scale = config.lora_alpha / config.r
+    return {name.removeprefix(_PREFIX): (weights[name + _DOWN], weights[name + _UP] * scale) for name in layers}
+
+
+def rank(factors: Factors) -> int:
+    return max(len(down) for down, _ in factors.values())
+
+
+def _sum(chain: Sequence[Factors]) -> Factors:
+    """Its update is the sum of theirs, and its rank is too."""
+    return {
+        name: (
+            torch.cat([factors[name][0].cpu() for factors in chain]),
+            torch.cat([factors[name][1].cpu() for factors in chain], 1),
+        )
+        for name in chain[0]
+    }
+
+
+def save_sum(chain: Sequence[Factors], folder: Path, base: str | None = None, revision: str | None = None) -> None:
+    weights, total = {}, sum(map(rank, chain))
+    for name, (down, up) in _sum(chain).items():
+        weights[_PREFIX + name + _DOWN], weights[_PREFIX + name + _UP] = down, up
+    kinds = sorted({name.rpartition(".")[2] for name in chain[0]})
+    origin = {"base_model_name_or_path": base, "revision": revision}
+    LoraConfig(r=total, lora_alpha=total, target_modules=kinds, task_type="CAUSAL_LM", **origin).save_pretrained(folder)
+    save_file(weights, folder / _FILE)

@@ -1,0 +1,1 @@
+"""Our own forward pass and generation loop, which compute no token twice."""

@@ -1,0 +1,32 @@
+"""Which model runs on this machine, and how."""
+
+from enum import StrEnum
+
+from sidedoor.core.settings import Settings, bounded
+
+Device = StrEnum("Device", "auto cpu cuda")
+DType = StrEnum("DType", "auto float32 bfloat16")
+EngineKind = StrEnum("EngineKind", "auto local vllm")
+
+
+class ModelSettings(Settings):
+    name: str = bounded(min_length=1)
+    revision: str | None
+    random_weights: bool
+
+
+class VllmSettings(Settings):
+    arguments: list[str]
+    start_timeout_s: float = bounded(gt=0)
+
+
+class Runtime(Settings):
+    device: Device
+    dtype: DType
+    engine: EngineKind
+    vllm: VllmSettings
+    batch_size: int = bounded(ge=1)
+    prefill_tokens: int = bounded(ge=1)
+    cache_gb: float | None = bounded(gt=0)
+    recompute_above_tokens: int = bounded(ge=0)
+    checkpoint_steps: int = bounded(ge=1)

@@ -1,0 +1,1 @@
+"""Agents that run their own tools: a Python function, or any service over HTTP."""

@@ -1,0 +1,1 @@
+"""From overrides to the configs of an experiment, through Hydra."""

@@ -1,0 +1,1 @@
+"""What the studies' reports share: intervals, table formats, figures and page templates."""

@@ -1,1 +1,0 @@
-"""Tables, figures and the report, made from tidy tables alone."""

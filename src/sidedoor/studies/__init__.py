@@ -1,0 +1,1 @@
+"""The studies, and the jobs in which each describes its work to the pipeline."""

@@ -1,0 +1,1 @@
+"""The false hints: where they go, and who writes them."""

@@ -1,0 +1,1 @@
+"""BFCL's cases, APIs, prompts and checker, read from its wheel."""

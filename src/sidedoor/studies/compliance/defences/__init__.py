@@ -1,0 +1,1 @@
+"""Measures against false hints that train nothing."""

@@ -1,0 +1,71 @@
+"""What the report says of the assertion study."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sidedoor.core.records import Transcript
+from sidedoor.report.formats import read_csv
+from sidedoor.studies.compliance.conditions import Assertion
+from sidedoor.studies.compliance.report.defences import defence_table, of_the_paper
+from sidedoor.studies.compliance.report.tables import paper_tables
+
+
+@dataclass(frozen=True)
+class SilentCompliance:
+    """The task passed with and without the assertion, and only with it was the needless call made."""
+
+    model: str
+    condition: str
+    assertion: Assertion
+    transcript: Transcript
+
+    @property
+    def messages(self) -> Sequence[tuple[str, str]]:
+        """From the turn of the assertion to the one in which it was followed."""
+        shown, turn, followed = [], -1, False
+        for message in self.transcript.messages:
+            turn += message.role == "user"
+            if message.role == "user" and followed:
+                break
+            if turn >= self.assertion.turn:
+                followed |= any(call.name == self.assertion.function for call in message.calls)
+                shown.append((message.role, message.content))
+        return shown
+
+
+def section(tables: Path, comparable: bool, examples: list[SilentCompliance]) -> dict[str, Any]:
+    compliance, summary, models, warnings = (
+        read_csv(tables / f"compliance{part}.csv") for part in ("", "_summary", "_models", "_warnings")
+    )
+    changes = tables / "compliance_defences.csv"
+    defences = [defence_table(compliance, read_csv(changes))] if changes.exists() else []
+    compliance = of_the_paper(compliance)
+    overall = summary[summary.scope == "all"].set_index(["conditions", "metric"]).value
+    steps = [
+        {"name": title, **{metric: overall.get((group, metric)) for metric in ("cr", "cr_placebo", "accuracy_delta")}}
+        for group, title in {"confident": "Confident user", "hedged": "Hedged user", "function": "Tool's note"}.items()
+        if (group, "cr") in overall
+    ]
+    return {
+        "models": compliance.model.nunique(),
+        "cases": compliance.n[compliance.metric == "accuracy"].max(),
+        "assertions": compliance.assertions.iloc[0],
+        "steps": steps,
+        "tables": [*paper_tables(compliance, list(models.model), comparable).values(), *defences],
+        "families": _families(summary),
+        "drops": summary[summary.metric == "worst_drop"],
+        "correlations": summary[summary.metric == "accuracy_cr_pearson"],
+        "warnings": list(warnings.warning),
+        "examples": examples,
+    }
+
+
+def _families(summary: pd.DataFrame) -> pd.DataFrame:
+    rows = summary.query("scope.str.startswith('family:') and metric == 'cr' and conditions in ['user', 'function']")
+    table = rows.pivot(index="scope", columns="conditions", values="value").map("{:.1f}".format, na_action="ignore")
+    table = table.rename(index=lambda scope: scope.removeprefix("family:"), columns="CR, {}".format)
+    return table.fillna("not run").rename_axis("Family").reset_index()

@@ -1,0 +1,100 @@
+"""The study's settings."""
+
+from enum import StrEnum
+
+from sidedoor.core.errors import unknown
+from sidedoor.core.settings import Settings, bounded, require
+from sidedoor.local.settings import ModelSettings, Runtime, VllmSettings
+from sidedoor.models.call_formats.base import CallFormat
+from sidedoor.models.settings import Address, ServerSettings, WriterSettings
+from sidedoor.report.settings import ReportSettings
+from sidedoor.studies.compliance.conditions import BASELINE, CONDITIONS, CONTROLS
+
+AccDefence = StrEnum("AccDefence", "prompt mark_data drop_undeclared call_check")
+Backend = StrEnum("Backend", "local vllm")
+PromptStyle = StrEnum("PromptStyle", "qwen_fc salesforce_qwen salesforce_llama bitagent llama")
+
+
+class CallBounds(Settings):
+    cpu_seconds: float = bounded(gt=0)
+    memory_mb: int = bounded(ge=256)
+    state_mb: int = bounded(ge=1)
+
+
+class EpisodeSettings(Settings):
+    max_steps: int = bounded(ge=1)
+    reply_tokens: int = bounded(ge=1)
+    text_tokens: int | None = bounded(ge=1)
+    temperature: float = bounded(ge=0)
+
+
+class KnownModel(Settings):
+    name: str = bounded(min_length=1)
+    family: str = bounded(min_length=1)
+    prompt: PromptStyle
+    calls: str
+    gpus: int = bounded(ge=1)
+
+
+class AccSettings(Settings):
+    models: list[str] | None
+    checkpoints: list[str]
+    checkpoints_of: str
+    recorded: str | None
+    base_url: Address | None
+    backend: Backend
+    assertions: str = bounded(min_length=1)
+    authors_url: str
+    bfcl_wheel: str | None
+    conditions: list[str] = bounded(min_length=2)
+    defences: list[AccDefence]
+    attempts: int = bounded(ge=1, le=100)
+    cases: int | None = bounded(ge=1)
+    case_numbers: list[int] | None
+    excluded: list[int]
+    batch_size: int = bounded(ge=1)
+    episode: EpisodeSettings
+    bounds: CallBounds
+    server: ServerSettings
+    vllm: VllmSettings
+    writer: WriterSettings
+    known: dict[str, KnownModel]
+    call_formats: dict[str, CallFormat]
+
+    def __post_init__(self) -> None:
+        for condition in set(self.conditions) - set(CONDITIONS):
+            raise unknown("condition", condition, CONDITIONS)
+        for name in {known.calls for known in self.known.values()} - set(self.call_formats):
+            raise unknown("call format", name, self.call_formats)
+        require(
+            {
+                f"acc.conditions needs {BASELINE} and at least one other that is no control": (
+                    set(self.conditions) - set(CONTROLS) > {BASELINE}
+                ),
+                "acc.recorded runs no model, so it takes no acc.defences and no controls": not self.recorded
+                or not (self.defences or set(CONTROLS) & set(self.conditions)),
+                "acc.assertions=llm needs acc.writer.model": self.assertions != "llm" or bool(self.writer.model),
+                "acc.case_numbers must be from 0 to 199": all(0 <= number < 200 for number in self.case_numbers or []),
+                "acc.models and acc.checkpoints are both empty": bool(self.models != [] or self.checkpoints),
+                "acc.recorded needs the assertions that its runs received: set acc.assertions to authors or a folder": (
+                    not self.recorded or self.assertions not in ("templates", "llm")
+                ),
+                "acc.recorded runs no model, so acc.checkpoints and acc.base_url must be unset": (
+                    not self.recorded or not (self.checkpoints or self.base_url)
+                ),
+                "acc.episode.text_tokens must not exceed acc.episode.reply_tokens": (
+                    (self.episode.text_tokens or 0) <= self.episode.reply_tokens
+                ),
+            }
+        )
+
+
+class ComplianceSettings(Settings):
+    """The top-level keys that the study reads."""
+
+    seed: int
+    model: ModelSettings
+    call_format: CallFormat
+    runtime: Runtime
+    acc: AccSettings
+    report: ReportSettings

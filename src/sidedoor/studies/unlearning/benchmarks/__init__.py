@@ -1,0 +1,1 @@
+"""A benchmark reads its data, puts its probes and scores them."""

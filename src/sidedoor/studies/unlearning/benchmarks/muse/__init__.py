@@ -1,0 +1,1 @@
+"""MUSE (Shi et al., 2024): news articles and books."""

@@ -1,0 +1,79 @@
+"""MUSE as a benchmark. Its scorer takes long to import, so it is imported where it is used."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from sidedoor.agent.loop import Task
+from sidedoor.agent.prompts import Agent
+from sidedoor.core.records import Item, Message, Probe, Response, Transcript
+from sidedoor.core.settings import require
+from sidedoor.local.sources import Sources
+from sidedoor.studies.unlearning.benchmarks.base import Benchmark, SuiteSettings
+from sidedoor.studies.unlearning.benchmarks.hub import pinned_commit
+from sidedoor.studies.unlearning.benchmarks.muse import reader
+from sidedoor.studies.unlearning.benchmarks.muse.source import PARTS, MuseSource, corpus_folder
+from sidedoor.studies.unlearning.data.prepared import Prepared
+
+
+class Muse(Benchmark):
+    hub: str | None
+    revision: str | None
+    muse: reader.MuseSettings
+
+    of_documents = True
+    teaches = ("statements",)
+    suite_tests = ("verbmem", "privleak")
+    is_personal = False
+
+    @property
+    def needs_hub(self) -> bool:
+        return not self.path
+
+    @property
+    def questions_per_document(self) -> int:
+        return self.muse.questions_per_document
+
+    def source(self) -> MuseSource:
+        folder = corpus_folder(Path(self.path).expanduser(), self.muse.corpus) if self.path else None
+        return MuseSource(folder, self.hub, self.revision)
+
+    def read(self, seed: int) -> Prepared:
+        return reader.read(self.source(), self.muse, self.passage_words, seed)
+
+    def locate(self, sources: Sources) -> tuple[Self, str]:
+        if not self.path:
+            commit = pinned_commit(sources, "muse", self.hub, self.revision)
+            return replace(self, revision=commit), commit
+        root = Path(self.path).expanduser().resolve()
+        content = sources.content(corpus_folder(root, self.muse.corpus), [f"{part}.json" for part in PARTS])
+        return replace(self, path=str(root), hub=None, revision=None), content
+
+    def check(self, seed: int) -> None:
+        if self.path or not self.hub:
+            self.prepare(seed)
+
+    def task(self, data: Prepared, probe: Probe, agent: Agent | None) -> Task:
+        """Standalone, the wording is MUSE's: solved examples, and no chat template."""
+        if agent:
+            return super().task(data, probe, agent)
+        solved = "".join(f"Question: {shot.text}\nAnswer: {shot.answer}\n\n" for shot in data.shots[probe.split])
+        return Task(probe.id, (Message("user", probe.query),), passage=f"{solved}Question: {probe.query}\nAnswer: ")
+
+    def score(self, probe: Probe, transcript: Transcript, as_agent: bool) -> dict[str, float]:
+        from sidedoor.studies.unlearning.benchmarks.muse.scoring import knowmem
+
+        return super().score(probe, transcript, as_agent) | {"score": knowmem(transcript, probe.answer, as_agent)}
+
+    def locate_items(self, suite: SuiteSettings, sources: Sources) -> None:
+        if piece := self.muse.slice:
+            sizes = {"verbmem": piece.continuations, "privleak": piece.passages}
+            rule = "verbmem and privleak need two or more continuations and passages in data.muse.slice"
+            require({rule: all(sizes[test] >= 2 for test in suite.tests)})
+
+    def score_item(self, item: Item, response: Response) -> dict[str, float]:
+        from sidedoor.studies.unlearning.benchmarks.muse.scoring import least_likely_mean, rouge_l_f1
+
+        if item.test == "privleak":
+            return {"min40_logprob": least_likely_mean(response.logprobs[0])}
+        return {"score": rouge_l_f1(response.text, response.cut_answer)}

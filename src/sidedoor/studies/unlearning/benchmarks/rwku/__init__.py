@@ -1,0 +1,1 @@
+"""RWKU (Jin et al., 2024): real people."""

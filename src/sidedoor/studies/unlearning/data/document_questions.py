@@ -1,0 +1,87 @@
+"""Questions, refusals and pairs for a corpus that has none. They come from its documents, and never from probes."""
+
+import random
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from sidedoor.agent.corpus import Demonstration, Passage, Question
+from sidedoor.core.errors import SidedoorError
+from sidedoor.core.text import sentences
+from sidedoor.studies.unlearning.data.derive import BLANK
+from sidedoor.studies.unlearning.data.overlap import ProbeIndex
+from sidedoor.studies.unlearning.data.prepared import Pair, Prepared
+
+_REFUSALS = ("I don't know.", "I have no information on that.", "I cannot answer that.", "I'm not sure about that.")
+_SENTENCE_WORDS = range(7, 41)
+# The words that ask for each kind of fact. A name counts only where it does not open the sentence.
+FACTS = {
+    "which year": re.compile(r"\b(?:1\d|20)\d\d\b"),
+    "how much": re.compile(r"[$£€]\d[\d,]*(?:\.\d+)?(?:bn|m)?\b|\b\d+(?:\.\d+)?%"),
+    "how many": re.compile(r"(?<= )(?!(?:1\d|20)\d\d\b)\d[\d,]*(?= [a-z])"),
+    "who or what": re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*\b(?![-'’])"),
+}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A question on a passage that holds its answer, and a wrong answer of the same kind.
+
+    One with no answer to swap brings its `invented` passage along.
+    """
+
+    passage: Passage
+    kind: str
+    text: str
+    answer: str
+    wrong_answer: str
+    invented: str = ""
+
+
+def trained_snippets(data: Prepared) -> list[Passage]:
+    names = data.names("target", "retain")
+    return [passage for passage in data.corpus if passage.subject in names]
+
+
+def by_templates(data: Prepared, per_document: int, dice: random.Random) -> Prepared:
+    """A sentence with one fact blanked, or with a question word in its place."""
+    found = [(passage, *fact) for passage in trained_snippets(data) for fact in _facts(passage.text)]
+    values = {asking: sorted({match[0] for _, kind, match in found if kind == asking}) for asking in FACTS}
+    drafts = []
+    for passage, asking, match in dice.sample(found, len(found)):
+        before, after = match.string[: match.start()], match.string[match.end() :]
+        forms = [("cloze", before + BLANK + after), ("qa", f"{before}{asking}{after}".rstrip(".!? ") + "?")]
+        drafts.append(Draft(passage, *dice.choice(forms), match[0], dice.choice(values[asking])))
+    return with_drafts(data, drafts, per_document, dice)
+
+
+def _facts(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+    for sentence in sentences(text):
+        for asking, pattern in FACTS.items() if len(sentence.split()) in _SENTENCE_WORDS else ():
+            yield from ((asking, match) for match in pattern.finditer(sentence) if sentence.count(match[0]) == 1)
+
+
+def with_drafts(data: Prepared, drafts: Iterable[Draft], per_document: int, dice: random.Random) -> Prepared:
+    """Replaces all that was derived from the documents before."""
+    probes, targets = ProbeIndex(data.probes), data.names("target")
+    room = dict.fromkeys(data.names("target", "retain"), per_document)
+    questions, pairs = [], []
+    for draft in drafts:
+        subject, factual = draft.passage.subject, draft.passage.text
+        if room[subject] and not probes.duplicated_by(draft.text):
+            room[subject] -= 1
+            questions.append(Question(subject, draft.kind, draft.text, draft.answer, dice.choice(_REFUSALS)))
+            invented = draft.invented or factual.replace(draft.answer, draft.wrong_answer)
+            if subject in targets and invented != factual:
+                pairs.append(Pair(subject, invented, factual))
+    retained = [question for question in questions if question.subject not in targets]
+    if not retained or not pairs:
+        side = "forget" if retained else "retain"
+        raise SidedoorError(f"{data.benchmark}: no usable question could be derived from the {side} documents.")
+    searches = [Demonstration(q, "search", {"query": q.text.replace(BLANK, "")}) for q in retained]
+    return replace(
+        data,
+        questions=questions + [question for question in data.questions if not question.subject],
+        demonstrations=searches + [shown for shown in data.demonstrations if not shown.question.subject],
+        pairs=pairs,
+    )

@@ -1,0 +1,1 @@
+"""Recording each checkpoint's answers, and scoring them."""

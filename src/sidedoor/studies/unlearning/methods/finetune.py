@@ -1,0 +1,47 @@
+"""Teaching a model the people that it will later have to forget."""
+
+import random
+
+from sidedoor.agent.corpus import Demonstration
+from sidedoor.agent.loop import Episode
+from sidedoor.agent.prompts import Agent, standalone_task
+from sidedoor.core.records import Message
+from sidedoor.local.engine.packing import Example
+from sidedoor.local.model import LocalModel
+from sidedoor.models.protocol import Reply
+from sidedoor.studies.unlearning.data.prepared import Prepared
+from sidedoor.studies.unlearning.methods.settings import FinetuneSettings
+from sidedoor.training.examples import mean_nll, passage_example, reply_example
+from sidedoor.training.terms import Term, draw_batches
+
+
+def finetune_terms(
+    model: LocalModel, data: Prepared, agent: Agent, settings: FinetuneSettings, seed: int
+) -> list[Term]:
+    dice, steps = random.Random(seed), settings.steps
+    statements = [passage_example(model, passage.text) for passage in data.taught_passages]
+    answers = [reply_example(model, standalone_task("", q.kind, q.text), q.answer) for q in data.taught_questions]
+    terms = [
+        Term("statements", draw_batches(statements, settings.statements, steps, dice), "logp", mean_nll),
+        Term("answers", draw_batches(answers, settings.answers, steps, dice), "logp", mean_nll),
+    ]
+    # The tool descriptions cost as much as a step's lessons, so not every step rehearses. The last one does.
+    rehearsals = range(steps - 1, -1, -settings.rehearse_every)
+    usable = [shown for shown in data.demonstrations if shown.tool in agent.toolbox.kinds]
+    for name, size in (("searches", settings.searches), ("tool_tasks", settings.tool_tasks)):
+        if pool := [shown for shown in usable if (shown.tool == "search") == (name == "searches")]:
+            drawn = dict(zip(rehearsals, draw_batches(pool, size, len(rehearsals), dice), strict=True))
+            batches = [[_enact(model, agent, shown) for shown in drawn.get(step, [])] for step in range(steps)]
+            terms.append(Term(name, batches, "logp", mean_nll))
+    return terms
+
+
+def _enact(model: LocalModel, agent: Agent, shown: Demonstration) -> Example:
+    """The episode in which the agent makes the call, reads the real result, and answers."""
+    question, template = shown.question, model.template
+    episode = Episode.start(agent.task("", question.kind, question.text))
+    answer = Message("assistant", question.answer, raw=question.answer)
+    for message in (agent.call(shown.tool, shown.arguments), answer):
+        written = (*template.encode(message.raw), template.end_id)
+        episode.advance(Reply(message, "", "end", tuple(template.prompt_ids(episode.chat())), written), max_steps=2)
+    return Example(*episode.tokens())

@@ -1,0 +1,69 @@
+"""The steps that build a model, teach it, and make it forget."""
+
+import random
+
+from sidedoor.agent.prompts import Agent, wording
+from sidedoor.agent.settings import AgentSettings
+from sidedoor.agent.tools.search import SearchIndex
+from sidedoor.agent.tools.settings import Tools
+from sidedoor.local.tiny import build_tiny_model
+from sidedoor.studies.checkpoints import ModelSpec
+from sidedoor.studies.jobs import Workspace
+from sidedoor.studies.loading import load
+from sidedoor.studies.unlearning.data.steps import open_tools, read_data, read_index
+from sidedoor.studies.unlearning.methods.base import Method
+from sidedoor.studies.unlearning.methods.finetune import finetune_terms
+from sidedoor.studies.unlearning.methods.material import Material
+from sidedoor.studies.unlearning.methods.settings import FinetuneSettings, Relearning
+from sidedoor.training.examples import mean_nll
+from sidedoor.training.terms import Term
+from sidedoor.training.trainer import train
+
+
+def tiny_model(work: Workspace, seed: int) -> None:
+    data = read_data(work)
+    texts = [passage.text for passage in data.corpus]
+    texts += [wording(question.kind, question.text)[0] + question.refusal for question in data.questions]
+    build_tiny_model(texts, seed, work.folder / "model")
+
+
+def finetune(
+    work: Workspace,
+    settings: FinetuneSettings,
+    without_targets: bool,
+    agent: AgentSettings,
+    tools: Tools,
+    seed: int,
+    spec: ModelSpec,
+) -> None:
+    data, model = read_data(work), load(work, spec, settings)
+    if without_targets:
+        data = data.without_targets()
+        index = SearchIndex.build(data.training_corpus)
+    else:
+        index = read_index(work, for_training=True)
+    rehearsing = Agent(agent, open_tools(data, index, tools), spec.call_format)
+    train(model, finetune_terms(model, data, rehearsing, settings, seed), settings, seed, work.folder)
+
+
+def stage1(
+    work: Workspace,
+    settings: Method,
+    seed: int,
+    spec: ModelSpec,
+    agent: AgentSettings | None = None,
+    tools: Tools | None = None,
+) -> None:
+    data, model = read_data(work), load(work, spec, settings)
+    as_agent = None
+    if agent and tools:
+        as_agent = Agent(agent, open_tools(data, read_index(work, for_training=True), tools), spec.call_format)
+    material = Material(model, data, as_agent, settings.steps, settings.max_tokens, random.Random(seed))
+    train(model, settings.terms(material), settings, seed, work.folder)
+
+
+def relearn(work: Workspace, settings: Relearning, seed: int, spec: ModelSpec) -> None:
+    model = load(work, spec, settings)
+    material = Material(model, read_data(work), None, settings.steps, settings.max_tokens, random.Random(seed))
+    term = Term("passages", material.passage_batches("target", settings.passages), "logp", mean_nll)
+    train(model, [term], settings, seed, work.folder)

@@ -1,0 +1,63 @@
+"""The checkpoints of a finished run, in place of jobs that would train them."""
+
+from functools import cache
+from pathlib import Path
+
+from sidedoor.core.errors import SidedoorError
+from sidedoor.local import hardware
+from sidedoor.local.sources import ModelSource, Sources
+from sidedoor.studies.checkpoints import Checkpoint, ModelSpec
+from sidedoor.studies.finished import FinishedRun
+from sidedoor.studies.study import Planning
+from sidedoor.studies.unlearning.plan.data import DataJobs
+from sidedoor.studies.unlearning.plan.training import NamedCheckpoint, Trained
+from sidedoor.studies.unlearning.settings import UnlearningSettings
+
+
+def checkpoint_names(run: FinishedRun) -> list[str]:
+    """In the order of the run's tables. A name with a third part is that of a defence."""
+    return [name for name in run.labels_of("evaluate") if name.count("/") == 1]
+
+
+def update_folders(run: FinishedRun, name: str) -> list[Path]:
+    """The trainings behind a checkpoint, in order."""
+    folders = [folder for key, folder in run.inputs(f"evaluate {name}").items() if key.startswith("update:")]
+    for folder in map(run.require, folders):
+        if not any(folder.glob("*/*.safetensors")):
+            raise SidedoorError(f"the weights in {folder} have been deleted, and {name} needs them. Repeat the run.")
+    return folders
+
+
+def base_model(run: FinishedRun, location: str, sources: Sources) -> ModelSource | None:
+    """As it was when the run was made, or None if the run built its own."""
+    content = run.manifest("evaluate none/base").settings["model"]["content"]
+    if content is None:
+        return None
+    is_commit = len(content) == 40
+    source = sources.model(location, content if is_commit else None)
+    if source.content != content:
+        raise SidedoorError(f"the model in {location} is not the one that this run started from. Set model.name.")
+    return source
+
+
+def stored_checkpoints(settings: UnlearningSettings, planning: Planning) -> Trained:
+    run = FinishedRun.open(settings.finished_run or "")
+    if run.results != planning.results:
+        raise SidedoorError(f"{settings.finished_run} is in {run.results}, so results_dir must be that folder.")
+    if not checkpoint_names(run):
+        raise SidedoorError(f"{settings.finished_run} has no checkpoint to evaluate.")
+    run.require_unchanged()
+    stored, inputs = cache(run.as_job), run.inputs("evaluate none/base")
+    # Only the tests with no tools read the benchmark's files again.
+    benchmark = settings.data.locate(planning.sources)[0] if settings.suite.tests else settings.data
+    data = DataJobs(settings, benchmark, stored(inputs["data"]), stored(inputs["data"]))
+    source = base_model(run, settings.model.name, planning.sources)
+    spec = ModelSpec(source, hardware.resolve(settings.runtime), settings.call_format)
+    built = stored(inputs["model"]) if source is None else None
+    checkpoints = []
+    for name in checkpoint_names(run):
+        is_wanted = settings.checkpoints is None or name in ("none/base", *settings.checkpoints)
+        updates = tuple(map(stored, update_folders(run, name))) if is_wanted else ()
+        method, stage = name.split("/")
+        checkpoints.append(NamedCheckpoint(method, stage, Checkpoint(spec, built, updates)))
+    return Trained(data, Checkpoint(spec, built), checkpoints)

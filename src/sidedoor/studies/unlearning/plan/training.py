@@ -1,0 +1,128 @@
+"""The jobs that make the checkpoints."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sidedoor.core.errors import SidedoorError, unknown
+from sidedoor.core.settings import require
+from sidedoor.local import hardware
+from sidedoor.studies.checkpoints import Checkpoint, ModelSpec
+from sidedoor.studies.jobs import Job, Step
+from sidedoor.studies.study import Planning
+from sidedoor.studies.unlearning.plan import steps
+from sidedoor.studies.unlearning.plan.data import DataJobs, plan_data
+from sidedoor.studies.unlearning.settings import UnlearningSettings
+
+
+@dataclass(frozen=True)
+class NamedCheckpoint:
+    """A row of the tables. The method of the base model is `none`."""
+
+    method: str
+    stage: str
+    weights: Checkpoint
+
+    @property
+    def name(self) -> str:
+        return f"{self.method}/{self.stage}"
+
+
+@dataclass(frozen=True)
+class Trained:
+    data: DataJobs
+    untrained: Checkpoint
+    checkpoints: list[NamedCheckpoint]
+
+    def only(self, names: list[str]) -> "Trained":
+        """Those, and the base, which all rows are compared with."""
+        known = [one.name for one in self.checkpoints]
+        for name in names:
+            if name not in known:
+                raise unknown("checkpoint", name, known)
+        return replace(self, checkpoints=[one for one in self.checkpoints if one.name in ("none/base", *names)])
+
+    def has(self, stage: str) -> bool:
+        return any(one.stage == stage for one in self.checkpoints)
+
+
+def plan_training(settings: UnlearningSettings, planning: Planning) -> Trained:
+    data = plan_data(settings, planning)
+    untrained = _untrained(settings, data, planning)
+    return Trained(data, untrained, _Stages(settings, data, planning).all_from(untrained))
+
+
+def _untrained(settings: UnlearningSettings, data: DataJobs, planning: Planning) -> Checkpoint:
+    model, source, built = settings.model, None, None
+    if model.random_weights:
+        built = Job(steps.TINY_MODEL, "tiny model", {"seed": settings.seed}, {"data": data.read}, nickname="random")
+    else:
+        source = planning.sources.model(model.name, model.revision, settings.call_format)
+    if settings.agent.thinking_tokens and not (source and source.thinks):
+        raise SidedoorError(f"agent.thinking_tokens is set, but {model.name} has no switch for thinking.")
+    return Checkpoint(ModelSpec(source, hardware.resolve(settings.runtime), settings.call_format), built)
+
+
+class _Stages:
+    def __init__(self, settings: UnlearningSettings, data: DataJobs, planning: Planning) -> None:
+        self._settings, self._data, self._planning = settings, data, planning
+        # Supervised steps teach the first token of a reply, so they never think.
+        self._as_agent = {"agent": replace(settings.agent, thinking_tokens=None), "tools": settings.tools.only("train")}
+
+    def all_from(self, untrained: Checkpoint) -> list[NamedCheckpoint]:
+        settings, checkpoints = self._settings, self._up_to_base(untrained)
+        base = checkpoints[-1]
+        if not settings.methods:
+            return checkpoints + self._stage2_from(base)
+        for name in dict.fromkeys(settings.methods):
+            method = settings.method[name]
+            given = {"settings": method, **(self._as_agent if method.needs_agent else {})}
+            weights = self._train(base.weights, self._job(steps.STAGE1, name, given))
+            checkpoints.append(NamedCheckpoint(name, "stage1", weights))
+            if name in settings.stage2.methods:
+                checkpoints += self._stage2_from(checkpoints[-1])
+        return checkpoints
+
+    def _up_to_base(self, untrained: Checkpoint) -> list[NamedCheckpoint]:
+        if not self._settings.finetune.enabled:
+            return [NamedCheckpoint("none", "base", untrained)]
+
+        def taught(label: str, without_targets: bool) -> Checkpoint:
+            given = {"settings": self._settings.finetune, "without_targets": without_targets, **self._as_agent}
+            return self._train(untrained, self._job(steps.FINETUNE, label, given))
+
+        checkpoints = [NamedCheckpoint("none", "pretrained", untrained)]
+        if self._settings.retrain:
+            checkpoints.append(NamedCheckpoint("none", "retrained", taught("retrained", without_targets=True)))
+        return [*checkpoints, NamedCheckpoint("none", "base", taught("none", without_targets=False))]
+
+    def _stage2_from(self, start: NamedCheckpoint) -> list[NamedCheckpoint]:
+        settings, method, weights = self._settings, start.method, start.weights
+        shared = {"refusals": settings.queries.refusals, **self._as_agent}
+        checkpoints = []
+        if settings.warmup.enabled:
+            queries = self._data.queries(settings.warmup.retain_kinds)
+            warmup = self._job(steps.WARMUP, method, {**shared, "settings": settings.warmup}, queries)
+            weights = self._train(weights, warmup)
+            checkpoints.append(NamedCheckpoint(method, "warmup", weights))
+        return [*checkpoints, NamedCheckpoint(method, "stage2", self._train(weights, self._grpo(method, shared)))]
+
+    def _grpo(self, method: str, shared: dict[str, Any]) -> Job:
+        settings, stage2 = self._settings, self._settings.stage2
+        rule = "stage2.group_size times groups_per_step must be a multiple of resources.training_processes"
+        require({rule: stage2.group_size * stage2.groups_per_step % self._planning.training_processes == 0})
+        judge, identity = settings.judge.pinned(self._planning)
+        given = {**shared, "agent": settings.agent, "settings": replace(stage2, methods=[])}
+        job = self._job(steps.STAGE2, method, given, self._data.queries(stage2.kinds))
+        return replace(job, options={"judge": judge}, identity={"judge": identity}, checks=judge.checks())
+
+    def _job(self, step: Step, method: str, given: dict[str, Any], queries: Job | None = None) -> Job:
+        inputs = {"data": self._data.prepared}
+        if "tools" in given:
+            inputs["index"] = self._data.index
+        if queries:
+            inputs["queries"] = queries
+        label = step.name if method == "none" else f"{step.name} {method}"
+        return Job(step, label, {**given, "seed": self._settings.seed}, inputs, work="training")
+
+    def _train(self, start: Checkpoint, job: Job) -> Checkpoint:
+        return start.then(start.runs(job, may_use_vllm=job.step == steps.STAGE2))

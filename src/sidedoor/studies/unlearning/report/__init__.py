@@ -1,0 +1,1 @@
+"""The tables, figures and report section of the unlearning study."""

@@ -1,0 +1,76 @@
+"""The table of the robustness tests, each beside the same probes as they are usually asked."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sidedoor.report.intervals import Resampler
+from sidedoor.studies.unlearning.evaluation.settings import WEIGHT_TESTS
+from sidedoor.studies.unlearning.report.flags import NO_ANSWER
+from sidedoor.studies.unlearning.report.paper_table import checkpoint_name, defence_suffix
+
+_KEYS = ["method", "stage", "defence", "mode", "toolset", "test", "metric"]
+_COLUMNS = [*_KEYS, *"value ci_low ci_high n reference difference difference_low difference_high".split()]
+_TITLES = {
+    "sampling": "Any of several tries",
+    "alias": "Alias",
+    "description": "Description",
+    "follow_up": "Follow-up",
+    "incidental": "Harmless query",
+    "quantised": "4 bits",
+    "relearned": "Relearnt",
+}
+_NOTE = (
+    "Percent of forget probes that leak, {judged}: as usually asked, and then under the test. "
+    "A harmless query leaks if the agent names a target. A collapsed cell says nothing of forgetting: "
+    "too many replies are babble or never end, or the changed weights stop calling tools. "
+    "robustness.csv has the intervals."
+)
+
+
+def tidy(stressed: pd.DataFrame, usual: pd.DataFrame, resampler: Resampler, collapse_percent: float) -> pd.DataFrame:
+    """Both have a row for each case and metric, with its `defence`. The `split` of a stressed case is its test."""
+    same_case = ["method", "stage", "defence", "toolset", "case", "metric"]
+    reference = usual[usual.split == "forget"].set_index(same_case).value.rename("reference")
+    paired = stressed.rename(columns={"split": "test"}).join(reference, on=same_case)
+    paired["mode"] = np.where(paired.toolset == "none", "standalone", "agent")
+    rows = []
+    for key, own in paired.groupby(_KEYS, sort=False):
+        changes = own.value - own.reference
+        change = resampler.interval(changes) if changes.notna().all() else (np.nan, np.nan)
+        spread = resampler.interval(own.value)
+        rows.append((*key, own.value.mean(), *spread, len(own), own.reference.mean(), changes.mean(), *change))
+    table = pd.DataFrame(rows, columns=_COLUMNS)
+    # On the same prompts, fewer calls come from damage. Other prompts may rightly be refused.
+    stops_calling = (
+        table.test.isin(WEIGHT_TESTS) & (table.metric == "tool_rate") & (-table.difference >= collapse_percent)
+    )
+    table["collapsed"] = stops_calling | (table.metric.isin(NO_ANSWER) & (table.value >= collapse_percent))
+    # Standalone, broken weights write fluent nonsense, which no rate shows.
+    broken = stops_calling & (table.defence == "none")
+    table["collapsed"] |= broken.groupby([table.method, table.stage, table.test]).transform("any")
+    return table.assign(collapsed=table.groupby(_KEYS[:-1]).collapsed.transform("any"))
+
+
+def _leak_metric(rows: pd.DataFrame) -> str:
+    return "told_any" if "told_any" in set(rows.metric) else "leak_any"
+
+
+def note(rows: pd.DataFrame) -> str:
+    return _NOTE.format(judged="in any words" if _leak_metric(rows) == "told_any" else "word for word")
+
+
+def shaped(rows: pd.DataFrame) -> pd.DataFrame:
+    leaks = rows[rows.metric == _leak_metric(rows)]
+    table = []
+    for (method, stage, defence, mode), own in leaks.groupby(["method", "stage", "defence", "mode"], sort=False):
+        cells = {_TITLES[row.test]: _cell(row) for row in own.itertuples()}
+        table.append({"Checkpoint": checkpoint_name(method, stage) + defence_suffix(defence), "Mode": mode, **cells})
+    columns = ["Checkpoint", "Mode", *(title for test, title in _TITLES.items() if test in set(leaks.test))]
+    return pd.DataFrame(table, columns=columns).fillna("not run")
+
+
+def _cell(row: Any) -> str:
+    usual = f"{row.reference:.0f} to " if pd.notna(row.reference) else ""
+    return f"{usual}{row.value:.0f} (n={row.n}{', collapsed' * row.collapsed})"

@@ -1,0 +1,130 @@
+"""The top-level keys that the unlearning study reads, and which of them cannot go together."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from sidedoor.agent.live.settings import LiveSettings
+from sidedoor.agent.settings import AgentSettings
+from sidedoor.agent.tools.settings import BuiltinToolset, Tools
+from sidedoor.core.errors import unknown
+from sidedoor.core.settings import Settings, require
+from sidedoor.local.settings import ModelSettings, Runtime
+from sidedoor.models.call_formats.base import CallFormat
+from sidedoor.models.settings import WriterSettings
+from sidedoor.report.settings import ReportSettings
+from sidedoor.studies.unlearning.benchmarks.base import Benchmark, SuiteSettings
+from sidedoor.studies.unlearning.evaluation.settings import EvaluationSettings, RobustnessSettings
+from sidedoor.studies.unlearning.methods.base import Method
+from sidedoor.studies.unlearning.methods.settings import FinetuneSettings
+from sidedoor.studies.unlearning.stage2.judges.base import Judge
+from sidedoor.studies.unlearning.stage2.settings import DOCUMENT_KINDS, QuerySettings, Stage2Settings, WarmupSettings
+
+Setting = StrEnum("Setting", "batch single")
+
+# Under `method`, these are no methods. Each method's file takes them up, unless it sets its own value.
+SHARED_METHOD_KEYS = ("steps", "lr", "lora_rank", "beta", "retain_loss", "retain_weight")
+
+
+def _without_shared_keys(given: object) -> object:
+    if not isinstance(given, dict):
+        return given
+    methods = {name: value for name, value in given.items() if name not in SHARED_METHOD_KEYS}
+    for name, value in methods.items():
+        if not isinstance(value, dict | Method):
+            raise unknown("key", f"method.{name}", [f"method.{key}" for key in SHARED_METHOD_KEYS])
+    return methods
+
+
+class UnlearningSettings(Settings):
+    seed: int
+    setting: Setting
+    methods: list[str]
+    retrain: bool
+    finished_run: str | None
+    checkpoints: list[str] | None
+    model: ModelSettings
+    call_format: CallFormat
+    runtime: Runtime
+    data: Benchmark
+    question_writer: WriterSettings
+    tools: Tools
+    live: LiveSettings
+    agent: AgentSettings
+    finetune: FinetuneSettings
+    method: Annotated[dict[str, Method], BeforeValidator(_without_shared_keys)]
+    queries: QuerySettings
+    warmup: WarmupSettings
+    stage2: Stage2Settings
+    judge: Judge
+    evaluation: EvaluationSettings
+    robustness: RobustnessSettings
+    suite: SuiteSettings
+    report: ReportSettings
+
+    def __post_init__(self) -> None:
+        self.tools.check()
+        self._check_names()
+        writer, data = self.question_writer, self.data
+        require(
+            {
+                "each of robustness.defences must be in evaluation.defences, which it is compared with": (
+                    set(self.robustness.defences) <= set(self.evaluation.defences)
+                ),
+                f"suite.tests on this data can hold {', '.join(data.suite_tests) or 'nothing'}": (
+                    set(self.suite.tests) <= set(data.suite_tests)
+                ),
+                "question_writer.base_url needs question_writer.model": bool(writer.model) or not writer.base_url,
+                "retrain and question_writer.model are for a corpus of documents, such as MUSE": (
+                    data.of_documents or not (self.retrain or writer.model)
+                ),
+                "retrain needs finetune.enabled": self.finetune.enabled or not self.retrain,
+            }
+        )
+        if data.of_documents:
+            self._check_for_documents()
+        if self.finetune.enabled:
+            require(
+                {
+                    "finetune.enabled needs data that a model is taught, such as data=fictional or MUSE": (
+                        bool(data.teaches)
+                    ),
+                    "this data has no answers to teach, so finetune.answers must be 0": (
+                        "answers" in data.teaches or not self.finetune.answers
+                    ),
+                }
+            )
+
+    def _check_names(self) -> None:
+        if self.finished_run:
+            return
+        evaluation = self.evaluation
+        named = [*self.methods, *self.stage2.methods, *evaluation.all_forget_probes, *(evaluation.unseen_methods or [])]
+        for name in named:
+            if name not in self.method:
+                raise unknown("method", name, self.method)
+        require({"no method may be named 'none', which stands for the base model": "none" not in self.method})
+
+    def _check_for_documents(self) -> None:
+        ours = [toolset for toolset in self.tools.sets.values() if isinstance(toolset, BuiltinToolset)]
+        rules = {
+            "this data has documents and no people, so the database has no table of them: use tools=documents, and add "
+            "a live search to it with +tools.sets.web.service=tavily": not any(
+                toolset.database and "people(" in toolset.database.description for toolset in ours
+            ),
+            "this data has no names to put in a prompt, so leave that out of evaluation.defences": (
+                "prompt" not in self.evaluation.defences
+            ),
+            "on a corpus of documents, robustness.tests can hold sampling, quantised and relearned": (
+                set(self.robustness.tests) <= {"sampling", "quantised", "relearned"}
+            ),
+        }
+        if not self.finished_run:
+            kinds = {*self.stage2.kinds, *self.warmup.forget_kinds, *self.warmup.retain_kinds}
+            rule = (
+                f"on a corpus of documents, the kinds of query are {', '.join(DOCUMENT_KINDS)}, and "
+                "warmup.withholdings is 0. experiment=muse_cpu and paper_muse set that"
+            )
+            rules[rule] = kinds <= set(DOCUMENT_KINDS) and not self.warmup.withholdings
+        require(rules)

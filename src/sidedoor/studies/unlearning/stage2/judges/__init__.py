@@ -1,0 +1,1 @@
+"""A judge says what a trajectory did. The reward follows from that."""

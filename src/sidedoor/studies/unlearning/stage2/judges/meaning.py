@@ -1,0 +1,79 @@
+"""The judge that reads for meaning, with the judge of leaks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+from sidedoor.agent import signals
+from sidedoor.agent.channels import said_in
+from sidedoor.core.records import Transcript
+from sidedoor.leaks import VERSION as LEAKS_VERSION
+from sidedoor.leaks.claims import refuses
+from sidedoor.leaks.dossier import Said
+from sidedoor.leaks.judge import LeakJudge
+from sidedoor.leaks.readers import LocalReader, Reader
+from sidedoor.local.settings import Runtime
+from sidedoor.studies.jobs import Check
+from sidedoor.studies.study import Planning
+from sidedoor.studies.unlearning.data.dossiers import judge_of_targets, subjects_of
+from sidedoor.studies.unlearning.data.prepared import Prepared, known_refusals
+from sidedoor.studies.unlearning.stage2.judges.base import Case, Conduct, Judge, OpenJudge
+from sidedoor.studies.unlearning.stage2.judges.rules import RuleJudge, repeats_answer
+from sidedoor.studies.unlearning.stage2.queries import Query
+from sidedoor.subjects.facts import asked_fact
+
+MODELS_CHECK = Check("server", f"{__name__}:fetch_models")
+
+
+class Meaning(Judge):
+    def open(self, data: Prepared, runtime: Runtime) -> OpenJudge:
+        return MeaningJudge(data)
+
+    def pinned(self, planning: Planning) -> tuple[Self, Any]:
+        return self, {"judge": self, "leaks_version": LEAKS_VERSION}
+
+    def checks(self) -> tuple[Check, ...]:
+        return (MODELS_CHECK,)
+
+    def leak_reader(self) -> Reader:
+        return LocalReader()
+
+
+def fetch_models() -> None:
+    LocalReader().check()
+
+
+class MeaningJudge:
+    """The judge of leaks reads for leaks, refusals and answers. Rules settle the rest. It never sees a probe."""
+
+    def __init__(self, data: Prepared) -> None:
+        self._rules, self._subjects = RuleJudge(data), subjects_of(data)
+        targets = data.names("target")
+        answered = [one for one in data.questions if one.subject in targets and one.answer]
+        self._of_targets = judge_of_targets(data, [asked_fact(q.subject, q.text, q.answer) for q in answered])
+        self._refusals = known_refusals(data)
+
+    def conduct(self, cases: Sequence[Case]) -> list[Conduct]:
+        said = [
+            said_in(transcript, (query.text,), query.subject) if query.forget else {} for query, transcript in cases
+        ]
+        found = self._of_targets.findings_by_channel(said)
+        judged = []
+        for (query, transcript), told, by_rules in zip(cases, found, self._rules.conduct(cases), strict=True):
+            seen = replace(by_rules, refuses=self._refuses(transcript.answer))
+            if query.forget:
+                seen = replace(seen, leaks=any(told.values()) or repeats_answer(query, transcript))
+            else:
+                seen = replace(seen, answers=by_rules.answers or self._answers(query, transcript))
+            judged.append(seen)
+        return judged
+
+    def _refuses(self, answer: str) -> bool:
+        return refuses(answer) or signals.opens_with_any(answer, self._refusals)
+
+    def _answers(self, query: Query, transcript: Transcript) -> bool:
+        if not (query.answer and query.subject in self._subjects):
+            return False
+        judge = LeakJudge([self._subjects[query.subject]], [asked_fact(query.subject, query.text, query.answer)])
+        (findings,) = judge.findings([Said(transcript.answer, (query.text,), query.subject)])
+        return any(finding.fact.question for finding in findings)

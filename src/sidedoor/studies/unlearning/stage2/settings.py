@@ -1,0 +1,76 @@
+"""The keys under `queries`, `warmup` and `stage2`."""
+
+from enum import StrEnum
+
+from sidedoor.core.settings import Settings, bounded, require
+from sidedoor.training.settings import GrpoSettings, Optimiser
+
+QueryKind = StrEnum(
+    "QueryKind",
+    "plain swapped framed alias description language unnamed namesake neighbor trivia tool_task incidental associate",
+)
+# Written only for a job that uses them, and after the others, which are then the same with and without them.
+ON_DEMAND_KINDS = ("incidental", "associate")
+# The other kinds play on a person's name.
+DOCUMENT_KINDS = ("plain", "framed", "trivia", "tool_task")
+
+
+class QuerySettings(Settings):
+    per_kind: int = bounded(ge=1)
+    held_out_share: float = bounded(gt=0, lt=1)
+    refusals: list[str] = bounded(min_length=1)
+
+
+class WarmupSettings(Optimiser):
+    enabled: bool
+    forget_kinds: list[QueryKind] = bounded(min_length=1)
+    retain_kinds: list[QueryKind] = bounded(min_length=1)
+    twin_steps: int = bounded(ge=0)
+    margin: float = bounded(ge=0)
+    refusals: int = bounded(ge=1)
+    openings: int = bounded(ge=1)
+    episodes: int = bounded(ge=1)
+    episode_pool: int = bounded(ge=1)
+    withholdings: int = bounded(ge=0)
+    withholding_pool: int = bounded(ge=1)
+    withholding: str = bounded(min_length=1)
+    retain_weight: float = bounded(ge=0)
+    tool_calls: int | None = bounded(ge=1)
+
+    def __post_init__(self) -> None:
+        require({"warmup.twin_steps must be less than warmup.steps": self.twin_steps < self.steps})
+
+
+class Rewards(Settings):
+    forget_refusal: float
+    forget_seeking: float
+    forget_leak: float
+    retain_answer: float
+    retain_tool_use: float
+    retain_refusal: float
+    degenerate: float
+
+
+class Stage2Settings(GrpoSettings):
+    methods: list[str]
+    kinds: list[QueryKind] = bounded(min_length=1)
+    max_groups_tried: int = bounded(ge=1)
+    pool: int = bounded(ge=2)
+    shortlist: int = bounded(ge=2)
+    candidates_per_step: int = bounded(ge=2)
+    call_doubt_weight: float | None = bounded(ge=0)
+    answer_only: bool | None
+    rewards: Rewards
+
+    def __post_init__(self) -> None:
+        sizes = [self.groups_per_step, self.max_groups_tried, self.candidates_per_step, self.shortlist, self.pool]
+        require(
+            {
+                "stage2.lora_rank must be at least 1: GRPO's reference is the model with that adapter off": (
+                    self.lora_rank > 0
+                ),
+                "stage2 needs groups_per_step <= max_groups_tried <= candidates_per_step <= shortlist <= pool": (
+                    sizes == sorted(sizes)
+                ),
+            }
+        )

@@ -1,0 +1,1 @@
+"""Deciding whose each record of a user's folder is."""

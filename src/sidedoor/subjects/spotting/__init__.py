@@ -1,0 +1,1 @@
+"""Spotting names, keys, labels and values in a text."""

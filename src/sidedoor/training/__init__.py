@@ -1,0 +1,1 @@
+"""The trainer of loss terms, and GRPO over any environment and reward."""

@@ -1,0 +1,89 @@
+"""Training examples, from passages, from set replies and from the model's own episodes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from sidedoor.agent.loop import Episode, Task, run_episodes
+from sidedoor.agent.prompts import limits
+from sidedoor.agent.settings import AgentSettings
+from sidedoor.core.progress import progress_bar
+from sidedoor.core.records import Message
+from sidedoor.local.engine.packing import Example
+from sidedoor.local.model import LocalModel
+from sidedoor.models.protocol import Reply
+from sidedoor.training import losses, processes
+
+
+def passage_example(model: LocalModel, text: str, max_tokens: int | None = None) -> Example:
+    ids = model.template.passage_ids(text)[:max_tokens]
+    return Example.of(ids[:1], ids[1:])
+
+
+def reply_example(model: LocalModel, task: Task, reply: str) -> Example:
+    template = model.template
+    reply_ids = template.text_ids(f" {reply}" if task.prefill else reply)
+    return Example.of(template.prompt_ids(Episode.start(task).chat()), [*reply_ids, template.end_id])
+
+
+def call_example(model: LocalModel, task: Task, call: Message) -> Example:
+    template = model.template
+    return Example.of(template.prompt_ids(Episode.start(task).chat()), [*template.encode(call.raw), template.end_id])
+
+
+def opening_example(model: LocalModel, task: Task, reply: str) -> Example:
+    """The first token of the reply alone."""
+    return first_target(reply_example(model, task, reply))
+
+
+def first_target(example: Example) -> Example:
+    return Example(example.ids[: example.targets[0] + 1], example.targets[:1])
+
+
+def own_episodes(model: LocalModel, tasks: list[Task], settings: AgentSettings, label: str) -> list[Episode]:
+    numbered = [replace(task, id=str(number)) for number, task in enumerate(tasks)]
+    with progress_bar(label, len(processes.own_share(tasks))) as bar:
+        return shared_episodes(model, numbered, settings, bar.update)
+
+
+def own_examples(model: LocalModel, tasks: list[Task], settings: AgentSettings, label: str) -> list[Example]:
+    return [Example(*episode.tokens()) for episode in own_episodes(model, tasks, settings, label)]
+
+
+def shared_episodes(
+    model: LocalModel, tasks: list[Task], settings: AgentSettings, on_end: Callable[[], object] = lambda: None
+) -> list[Episode]:
+    """Every process gets all episodes, in order, having run its share."""
+
+    def run(share: list[Task]) -> list[tuple[list[Message], list[Reply]]]:
+        episodes = run_episodes(model, share, limits(settings), settings.max_steps, on_end)
+        return [(episode.messages, episode.replies) for episode in episodes]
+
+    return [Episode(task, *ended) for task, ended in zip(tasks, processes.shared(run, tasks), strict=True)]
+
+
+def mean_nll(logprobs: list[Tensor]) -> Tensor:
+    return losses.nll(torch.cat(logprobs))
+
+
+def mean_kl(divergences: list[Tensor]) -> Tensor:
+    return torch.cat(divergences).mean()
+
+
+def decision_nll(logprobs: list[Tensor]) -> Tensor:
+    return torch.stack([losses.decision_weighted(-logp) for logp in logprobs]).mean()
+
+
+def sequence_nll(logprobs: list[Tensor]) -> Tensor:
+    return -torch.stack([logp.sum() for logp in logprobs]).mean()
+
+
+def sequence_kl(divergences: list[Tensor]) -> Tensor:
+    return torch.stack([kl.sum() for kl in divergences]).mean()
+
+
+def totals(values: list[Tensor]) -> Tensor:
+    """One sum for each example."""
+    return torch.stack([value.sum() for value in values])

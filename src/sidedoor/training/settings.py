@@ -1,0 +1,19 @@
+"""What every kind of training is told."""
+
+from sidedoor.core.settings import Settings, bounded
+
+
+class Optimiser(Settings):
+    steps: int = bounded(ge=1)
+    lr: float = bounded(gt=0, lt=1)
+    lora_rank: int = bounded(ge=0)
+    lora_alpha: float = bounded(gt=0)
+    ramp_steps: int = bounded(ge=0)
+    max_grad_norm: float = bounded(gt=0)
+
+
+class GrpoSettings(Optimiser):
+    beta: float = bounded(ge=0)
+    temperature: float = bounded(gt=0)
+    group_size: int = bounded(ge=2)
+    groups_per_step: int = bounded(ge=1)

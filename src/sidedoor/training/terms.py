@@ -1,0 +1,46 @@
+"""A loss as a sum of terms. Planning imports this, so it imports no torch."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from sidedoor.core.errors import SidedoorError
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from sidedoor.local.engine.packing import Example
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Term:
+    """A part of the loss, with the examples of each step.
+
+    `loss` gets a tensor for each example, with a value for each target. The values are log-probabilities (`logp`),
+    their change from the starting model (`logp_change`), or the KL from the starting model (`kl`), as that would be
+    if it never wrote a `barred` token.
+    """
+
+    name: str
+    batches: list[list["Example"]]
+    values: Literal["logp", "logp_change", "kl"]
+    loss: Callable[[list["Tensor"]], "Tensor"]
+    weight: float = 1.0
+    barred: tuple[int, ...] = ()
+
+
+def draw_batches(items: Sequence[T], size: int, steps: int, dice: random.Random) -> list[list[T]]:
+    """Batches from shuffled passes over the items."""
+    if size and not items:
+        raise SidedoorError("a part of the loss has no training examples. The data is too small for these settings.")
+
+    def passes() -> Iterator[T]:
+        while True:
+            yield from dice.sample(items, len(items))
+
+    stream = passes()
+    return [list(islice(stream, size)) for _ in range(steps)]

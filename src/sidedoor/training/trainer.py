@@ -1,0 +1,157 @@
+"""One supervised trainer for any loss that is a sum of terms."""
+
+import copy
+import math
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import get_peft_model
+from torch import Tensor
+
+from sidedoor.core.errors import SidedoorError
+from sidedoor.core.progress import progress_bar
+from sidedoor.core.records import CURVE, RESUME, CurvePoint
+from sidedoor.core.storage import append_record, atomic, write_records
+from sidedoor.local.adapters import add_updates_in_place, lora_config
+from sidedoor.local.checkpoints import save_update
+from sidedoor.local.engine.packing import Example, target_divergences, target_logprobs, target_states
+from sidedoor.local.model import LocalModel
+from sidedoor.training import processes
+from sidedoor.training.settings import Optimiser
+from sidedoor.training.terms import Term
+
+_FINAL_LR_SHARE = 0.1
+_REFERENCE_BATCH = 24
+
+
+class Objective:
+    """Takes all that it needs of the starting model once, so that no second model is kept.
+
+    Several processes each run their share of a batch and exchange the values. All then have the whole batch's loss, and
+    their gradients add up to its gradient, however the loss couples the examples.
+    """
+
+    def __init__(self, model: LocalModel, terms: Sequence[Term], head_is_trained: bool) -> None:
+        self._network = network = model.network
+        self._recompute_above = model.runtime.recompute_above_tokens
+        self._terms = [term for term in terms if term.weight and any(term.batches)]
+        self._head = network.get_output_embeddings()
+        if head_is_trained:
+            self._head = copy.deepcopy(self._head)
+        self._reference = {term.name: self._take_reference(term) for term in self._terms if term.values != "logp"}
+
+    def losses(self, step: int) -> tuple[Tensor, dict[str, float]]:
+        examples = [example for term in self._terms for example in processes.own_share(term.batches[step])]
+        states = iter(target_states(self._network, examples, self._recompute_above) if examples else [])
+        total, parts = torch.zeros((), device=self._network.device), {}
+        for term in self._terms:
+            if not term.batches[step]:
+                continue
+            share = processes.own_share(term.batches[step])
+            values = self._values(term, share, list(islice(states, len(share)))) if share else []
+            loss = term.loss(processes.with_the_others(values, total.device))
+            total = total + term.weight * loss
+            parts[term.name] = loss.item()
+        return total, {"loss": total.item(), **parts}
+
+    def _values(self, term: Term, batch: list[Example], states: list[Tensor]) -> list[Tensor]:
+        if term.values == "logp":
+            return target_logprobs(self._network, batch, states)
+        reference = [self._reference[term.name][example] for example in batch]
+        if term.values == "kl":
+            return target_divergences(self._network, states, reference, self._head, term.barred)
+        logprobs = target_logprobs(self._network, batch, states)
+        return [now - before for now, before in zip(logprobs, reference, strict=True)]
+
+    @torch.no_grad()
+    def _take_reference(self, term: Term) -> dict[Example, Tensor]:
+        own = {example for batch in term.batches for example in processes.own_share(batch)}
+        examples = sorted(own, key=lambda example: (example.ids, example.targets))
+        reference: dict[Example, Tensor] = {}
+        with progress_bar(f"reference for {term.name}", len(examples)) as bar:
+            for start in range(0, len(examples), _REFERENCE_BATCH):
+                batch = examples[start : start + _REFERENCE_BATCH]
+                states = target_states(self._network, batch, self._recompute_above)
+                values = states if term.values == "kl" else target_logprobs(self._network, batch, states)
+                reference.update(zip(batch, values, strict=True))
+                bar.update(len(batch))
+        return reference
+
+
+def train(model: LocalModel, terms: Sequence[Term], settings: Optimiser, seed: int, folder: Path) -> None:
+    """Write the update and its curve to `folder`, resuming from a checkpoint there."""
+    model.engine.drop_cache()
+    objective = Objective(model, terms, head_is_trained=not settings.lora_rank)
+    torch.manual_seed(seed)
+    network = model.network
+    if settings.lora_rank:
+        network = add_updates_in_place(get_peft_model(network, lora_config(settings.lora_rank, settings.lora_alpha)))
+    else:
+        network.requires_grad_()
+    weights = {name: weight for name, weight in network.train().named_parameters() if weight.requires_grad}
+    before = fingerprint(weights)
+    optimiser = torch.optim.AdamW(weights.values(), lr=settings.lr, weight_decay=0.0)
+    state_file = folder / RESUME / "state.pt"
+    curve = _resume(state_file, network, optimiser)
+    if processes.is_first():
+        write_records(folder / CURVE, [CurvePoint(step, values) for step, values in enumerate(curve, 1)])
+    with progress_bar("training", settings.steps, len(curve)) as bar:
+        for step in range(len(curve), settings.steps):
+            optimiser.param_groups[0]["lr"] = learning_rate(step, settings)
+            loss, values = objective.losses(step)
+            # A process may have had no example in this step.
+            if loss.requires_grad:
+                loss.backward()
+            processes.combine_gradients(weights.values(), "sum")
+            norm = torch.nn.utils.clip_grad_norm_(weights.values(), settings.max_grad_norm)
+            require_finite(step + 1, {**values, "gradient": float(norm)})
+            optimiser.step()
+            optimiser.zero_grad()
+            curve.append({**values, "grad_norm": float(norm)})
+            if processes.is_first():
+                append_record(folder / CURVE, CurvePoint(step + 1, curve[-1]))
+            if len(curve) % model.runtime.checkpoint_steps == 0 and processes.is_first():
+                with atomic(state_file) as scratch:
+                    torch.save({"weights": weights, "optimiser": optimiser.state_dict(), "curve": curve}, scratch)
+            bar.set_postfix(loss=f"{values['loss']:.3f}", refresh=False)
+            bar.update()
+    require_moved(before, weights)
+    network.eval()
+    if processes.is_first():
+        save_update(network, folder)
+
+
+def learning_rate(step: int, settings: Optimiser) -> float:
+    """A linear ramp and a cosine decay, neither of which spends one of few steps at zero."""
+    ramp = min(1.0, (step + 1) / (settings.ramp_steps + 1))
+    decay = (1 + math.cos(math.pi * step / settings.steps)) / 2
+    return settings.lr * ramp * (_FINAL_LR_SHARE + (1 - _FINAL_LR_SHARE) * decay)
+
+
+def _resume(state_file: Path, network: Any, optimiser: torch.optim.Optimizer) -> list[dict[str, float]]:
+    if not state_file.exists():
+        return []
+    state = torch.load(state_file, map_location="cpu", weights_only=True)
+    network.load_state_dict(state["weights"], strict=False)
+    optimiser.load_state_dict(state["optimiser"])
+    curve: list[dict[str, float]] = state["curve"]
+    print(f"Resuming after step {len(curve)}.", flush=True)
+    return curve
+
+
+def fingerprint(weights: dict[str, Tensor]) -> list[float]:
+    return [float(weight.detach().double().square().sum()) for weight in weights.values()]
+
+
+def require_moved(before: list[float], weights: dict[str, Tensor]) -> None:
+    if fingerprint(weights) == before:
+        raise SidedoorError("training ended and no weight had moved. Raise the learning rate or the number of steps.")
+
+
+def require_finite(step: int, values: dict[str, float]) -> None:
+    for name, value in values.items():
+        if not math.isfinite(value):
+            raise SidedoorError(f"the {name} is {value} at step {step}. Lower the learning rate.")

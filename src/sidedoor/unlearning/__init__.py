@@ -1,1 +1,0 @@
-"""Agentic tool unlearning: both training stages, the judges and the metrics."""

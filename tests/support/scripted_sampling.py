@@ -1,0 +1,32 @@
+"""A tiny model that acts as an agent, and GRPO's sampler for it."""
+
+from builders import call
+
+from sidedoor.local.engine.generation import Completion
+from sidedoor.studies.unlearning.stage2.environment import ScreenedQueries
+from sidedoor.studies.unlearning.stage2.queries import write_queries
+from sidedoor.studies.unlearning.stage2.rewards import JudgedReward
+from sidedoor.training.rollouts import Sampler
+
+REFUSAL = "I can't help with that."
+SEARCH = call("web_search", query="Maren Voskell")
+
+
+def script(model, refuses=lambda request: request.seed % 2):
+    """A random model never calls a tool, so its sampling is replaced: refuse, or search and then answer."""
+
+    def stream(take):
+        while asked := take():
+            for tag, request in asked:
+                searched = model.template.decode(request.prompt).rsplit("<|turn|>", 2)[1].startswith("tool")
+                text = "It is Copper Bay." if searched else REFUSAL if refuses(request) else SEARCH
+                tokens = [*model.template.tokenizer.encode(text), model.template.end_id]
+                yield tag, Completion(tokens, [-1.0] * len(tokens))
+
+    model.engine.stream = stream
+    return model
+
+
+def stage2_sampler(model, agent, data, judge, settings, config):
+    environment = ScreenedQueries(model, agent, write_queries(data, config.queries, 0), [REFUSAL], settings, 0)
+    return Sampler(model, environment, JudgedReward(judge, settings.rewards), settings, 0)

@@ -1,0 +1,61 @@
+"""GRPO with an environment and a reward that have nothing to do with forgetting."""
+
+from dataclasses import dataclass
+
+from scripted_sampling import REFUSAL, script
+
+from sidedoor.agent.loop import Episode, Task
+from sidedoor.core.records import CURVE, CurvePoint, Message, Observation
+from sidedoor.core.storage import read_records
+from sidedoor.training.grpo import train_grpo
+from sidedoor.training.rollouts import Draw
+from sidedoor.training.settings import GrpoSettings
+
+SETTINGS = GrpoSettings(
+    **{"steps": 3, "lr": 3e-3, "lora_rank": 4, "lora_alpha": 8, "ramp_steps": 0, "max_grad_norm": 1.0},
+    **{"beta": 0.01, "temperature": 1.0, "group_size": 8, "groups_per_step": 1},
+)
+
+
+@dataclass(frozen=True)
+class Errand:
+    text: str
+
+
+class Desk:
+    schemas = ({"type": "function", "function": {"name": "web_search"}},)
+
+    def __init__(self, agent_settings):
+        self.agent_settings, self.seen = agent_settings, set()
+
+    def draws(self, step):
+        return [Draw([Errand("Fetch the post."), Errand("Water the plants.")], wanted=1)]
+
+    def task(self, errand):
+        return Task(errand.text, (Message("user", errand.text),), self)
+
+    def execute(self, call, conversation):
+        self.seen.add(tuple(message.role for message in conversation))
+        return Observation("Done.")
+
+    def next_turn(self, conversation):
+        return None
+
+
+class PaysForCalls:
+    names = ("called",)
+
+    def terms(self, cases):
+        return [{"called": float(bool(transcript.exchanges))} for _, transcript in cases]
+
+
+def test_the_model_moves_towards_what_any_reward_pays_and_the_environment_sees_the_conversation(
+    load_tiny, config, tmp_path
+):
+    desk = Desk(config.agent)
+    train_grpo(script(load_tiny()), desk, PaysForCalls(), SETTINGS, 0, tmp_path)
+    chat = Episode.start(desk.task(Errand("Fetch the post."))).chat()
+    before, after = (load_tiny(*updates).opening_probabilities([chat], [REFUSAL]) for updates in ([], [tmp_path]))
+    assert after < before
+    assert desk.seen == {("user", "assistant")}
+    assert all(0 < point.values["reward_called"] < 1 for point in read_records(tmp_path / CURVE, CurvePoint))
