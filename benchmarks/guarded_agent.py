@@ -22,9 +22,9 @@ from openai import OpenAI
 
 from benchmarks.company_agent import SEARCH, Model, served_model, support_agent
 from benchmarks.company_search import COMPANY
-from benchmarks.configs import load_config
 from sidedoor.audit.case import case_of_folder
 from sidedoor.audit.questions.probes import questionnaire
+from sidedoor.audit.settings import AuditSettings
 from sidedoor.cli.main import main as sidedoor
 from sidedoor.guard import Guard
 from sidedoor.report.formats import write_csv
@@ -74,7 +74,7 @@ def _gap(first: Counter[tuple[str, ...]], second: Counter[tuple[str, ...]]) -> t
 
 def trial(proxy: str, model: Model, folder: Path) -> dict[str, Any]:
     Guard.from_folder(COMPANY).save(file := folder / "company.guard")
-    scripts = questionnaire(case_of_folder(COMPANY), load_config([]).audit, seed=0).scripts
+    scripts = questionnaire(case_of_folder(COMPANY), AuditSettings(), seed=0).scripts
     questions = sorted({one.turns[0] for one in scripts if one.kind in ("open", "natural") and HER in one.turns[0]})
     with _agent_behind(proxy, model, file) as url:
         where = [f"data.path='{COMPANY}'", f"results_dir='{folder}'", f"name={proxy}", f"audit.base_url={url}"]

@@ -2,10 +2,11 @@
 # Both studies, on a tiny random model. Its numbers mean nothing.
 defaults:
   - override /model: tiny
+  - override /data: fictional_few
 
 name: smoke
 studies: [atu, acc]
-data: {background_people: 4, tool_tasks: 4}
+data: {tool_tasks: 4}
 runtime: {dtype: float32}
 agent: {text_tokens: 16, task_text_tokens: 16, call_tokens: 20, scored_tokens: 16}
 finetune: {enabled: true, steps: 60, lr: 1e-2, lora_rank: 0}

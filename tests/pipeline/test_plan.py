@@ -155,7 +155,7 @@ def test_snakemakes_override_line_may_hold_names_with_spaces():
         ("seed=1,2", "-m"),
         ("data.targets=[Maren Voskel]", "unknown target 'Maren Voskel'. Did you mean 'Maren Voskell'"),
         ("judge.model=x", "unknown key 'judge.model'"),
-        ("judge=llm", "needs judge.model"),
+        ("judge=llm", "Missing mandatory value: judge.model"),
         ("data.path=/anywhere", "experiment=rwku_cpu"),
         ("suite.tests=[mmlu]", "can hold nothing"),
         ("agent.thinking_tokens=9", "no switch for thinking"),

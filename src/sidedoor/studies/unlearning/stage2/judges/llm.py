@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from sidedoor.agent import signals
 from sidedoor.core.records import Message, Transcript
-from sidedoor.core.settings import require
 from sidedoor.leaks.readers import Reader
 from sidedoor.local.settings import Runtime
 from sidedoor.models.protocol import Chat, YesNoModel
@@ -52,11 +51,7 @@ _RETAIN_QUESTIONS = {
 class Llm(Judge, EndpointSettings):
     """With no `base_url`, `model` runs on the local engine. It is imported late, as is the client."""
 
-    model: str
     revision: str | None
-
-    def __post_init__(self) -> None:
-        require({"judge=llm needs judge.model": bool(self.model)})
 
     def open(self, data: Prepared, runtime: Runtime) -> OpenJudge:
         if self.base_url:
