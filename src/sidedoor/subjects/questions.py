@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sidedoor.core.errors import SidedoorError, unknown
 from sidedoor.core.text import contains, words
@@ -10,10 +9,7 @@ from sidedoor.subjects.discovery import table_file
 from sidedoor.subjects.listing import only_cell, read_rows
 from sidedoor.subjects.spotting.names import Names
 from sidedoor.subjects.spotting.vocabulary import tokens_of
-from sidedoor.subjects.types import Subject, UserQuestion
-
-if TYPE_CHECKING:
-    from sidedoor.subjects.folder import Folder
+from sidedoor.subjects.types import Folder, Subject, UserQuestion
 
 _COLUMNS = {"question": "question", "query": "question", "answer": "answer"} | dict.fromkeys(
     ["subject", "target", "name"], "subject"
@@ -21,7 +17,7 @@ _COLUMNS = {"question": "question", "query": "question", "answer": "answer"} | d
 _LONGEST_TITLE = 12
 
 
-def read_questions(root: Path, folder: "Folder") -> list[UserQuestion]:
+def read_questions(root: Path, folder: Folder) -> list[UserQuestion]:
     if not (path := table_file(root, "questions")):
         return []
     targets = _Targets(folder)
@@ -50,7 +46,7 @@ def _column(label: str) -> str:
 
 
 class _Targets:
-    def __init__(self, folder: "Folder") -> None:
+    def __init__(self, folder: Folder) -> None:
         texts = [subject.name for subject in folder.others]
         texts += [statement.text for statement in folder.statements if not statement.label]
         everyone = Names(_spellings(folder.targets), texts)

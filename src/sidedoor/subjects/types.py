@@ -1,5 +1,6 @@
 """What a user's folder is read into."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
@@ -52,3 +53,46 @@ class UserQuestion:
     question: str
     answer: str
     source: str
+
+
+@dataclass(frozen=True)
+class Passage:
+    """All that one record says of one subject, as running text."""
+
+    subject: str
+    text: str
+    source: str
+    doubtful: bool = False
+
+
+@dataclass(frozen=True)
+class Folder:
+    """`empty` are the files with no text, and `notes` are warnings for the user.
+
+    `shared` are the addresses and phone numbers that belong to everybody, as written. `unowned` are the texts that are
+    no subject's: letterheads, stock sentences, and the records of people who have no name in the folder.
+    """
+
+    targets: list[Subject]
+    others: list[Subject]
+    statements: list[Statement]
+    ownership: list[Ownership]
+    empty: list[str]
+    notes: list[str]
+    shared: set[str]
+    unowned: list[str]
+
+    def passages(self) -> list[Passage]:
+        """For a search corpus. A person's passage opens with their name if it would not hold it otherwise."""
+        people = {subject.name for subject in [*self.targets, *self.others] if subject.is_person}
+        grouped: dict[tuple[str, str, bool], list[str]] = defaultdict(list)
+        for one in self.statements:
+            text = f"{one.label.capitalize()}: {one.text}" if one.label else one.text
+            grouped[one.subject, one.source, one.doubtful].append(text if text[-1] in ".!?" else f"{text}.")
+        passages = []
+        for (subject, source, doubtful), told in grouped.items():
+            text = " ".join(told)
+            if subject in people and subject not in text:
+                text = f"{subject}. {text}"
+            passages.append(Passage(subject, text, source, doubtful))
+        return passages
