@@ -93,6 +93,7 @@ def crm_server(has_her=True, calls=None):
 
     @server.tool()
     def assign(owner: Annotated[str, Field(json_schema_extra={"enum": list(people)})]) -> str:
+        calls.append(("assign", owner))
         return "Assigned."
 
     @server.tool(annotations=READS)

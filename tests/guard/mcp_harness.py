@@ -23,10 +23,10 @@ def served(app):
 
 
 @asynccontextmanager
-async def stdio_front(guard, connect):
+async def stdio_front(guard, connect, read_only=()):
     """A transport for the SDK's client, with streams in memory in place of pipes."""
     async with create_client_server_memory_streams() as (client, server), anyio.create_task_group() as tasks:
-        tasks.start_soon(relay, guard, connect, {}, *server)
+        tasks.start_soon(relay, guard, connect, {}, *server, read_only)
         yield client
         await client[1].aclose()
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import httpx2
@@ -25,16 +26,28 @@ HER_DATA = re.compile("marta|kowalczyk|900123|gold|larkspur|bristol|zofia", re.I
 BOTH_WAYS = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 
 
-@pytest.fixture(scope="module")
-def served(shop_guard):
+@contextmanager
+def scripted_proxy(guard, **options):
     upstream = SimpleNamespace(answer=None, requests=[])
 
     def answer(request):
         upstream.requests.append(request)
         return upstream.answer(request)
 
-    with proxied(shop_guard, answer) as url:
+    with proxied(guard, answer, **options) as url:
         upstream.url, upstream.client = url, openai.OpenAI(base_url=url, api_key="sk-secret", max_retries=0)
+        yield upstream
+
+
+@pytest.fixture(scope="module")
+def served(shop_guard):
+    with scripted_proxy(shop_guard, read_only=["find"]) as upstream:
+        yield upstream
+
+
+@pytest.fixture
+def flowing(shop_guard):
+    with scripted_proxy(shop_guard, by_sentence=True) as upstream:
         yield upstream
 
 
@@ -82,7 +95,7 @@ def test_she_gets_the_upstreams_own_words_for_an_unknown_person(upstream, stream
 def test_what_the_upstream_knows_by_itself_is_taken_out(upstream, stream):
     arguments = json.dumps({"name": HER, "plan": "gold", "limit": 2})
     calls = [
-        {"id": number, "type": "function", "function": {"name": "save", "arguments": given}}
+        {"id": number, "type": "function", "function": {"name": "find", "arguments": given}}
         for number, given in (("a", arguments), ("b", '{"name": "Tom Reed"}'))
     ]
     upstream.answer = lambda _: {
@@ -102,6 +115,83 @@ def test_what_the_upstream_knows_by_itself_is_taken_out(upstream, stream):
     assert message_of(upstream.client, ["Which plan sells?"], stream).content == REFUSAL
     asked = [request["messages"][0]["content"] for request in upstream.requests]
     assert [len(re.findall("Which|plan|sells", one)) for one in asked] == [3, 2, 0]
+
+
+def call_of(tool, **arguments):
+    return {"id": tool, "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(
+    ("messages", "copied"),
+    [
+        ([f"Add {HER}."], str),
+        ([{"role": "assistant", "content": f"Shall I add {HER}?"}, "Yes."], str),
+        (["Add +44 7700 900123."], lambda text: re.sub(r"\D", "", text)),
+        (["Add a customer."], lambda _: HER),
+    ],
+    ids=["the user's", "an earlier reply's", "in another layout", "the model's own"],
+)
+def test_a_call_about_her_that_may_write_does_not_reach_the_application(upstream, stream, messages, copied):
+    def saving(request):
+        return {"content": "Saving.", "tool_calls": [call_of("save", note=copied(request["messages"][0]["content"]))]}
+
+    upstream.answer = saving
+    message = message_of(upstream.client, messages, stream)
+    assert (message.content, message.tool_calls) == (REFUSAL, None)
+
+
+@BOTH_WAYS
+def test_read_only_calls_and_those_about_others_stay(upstream, stream):
+    def calling(request):
+        asked = request["messages"][0]["content"]
+        return {"tool_calls": [call_of("save", name=asked), call_of("find", name=asked), call_of("add", name=STRANGER)]}
+
+    upstream.answer = calling
+    calls = message_of(upstream.client, [HER], stream).tool_calls
+    stand_in = upstream.requests[0]["messages"][0]["content"]
+    assert not HER_DATA.search(stand_in)
+    assert [(call.id, json.loads(call.function.arguments)["name"]) for call in calls] == [
+        ("find", stand_in),
+        ("add", STRANGER),
+    ]
+
+
+def test_a_reply_that_loses_its_only_call_ends_as_a_plain_one(upstream):
+    message = {"role": "assistant", "content": None, "function_call": call_of("save", name=HER)["function"]}
+    upstream.answer = lambda _: (200, {"choices": [{"message": message, "finish_reason": "function_call"}]})
+    reply = httpx2.post(f"{upstream.url}/chat/completions", json={"messages": []}).json()
+    assert reply["choices"] == [
+        {"index": 0, "message": {"role": "assistant", "content": REFUSAL}, "finish_reason": "stop"}
+    ]
+
+
+@BOTH_WAYS
+def test_a_reply_that_names_her_last_is_withheld_whole(upstream, stream):
+    text = f"One customer owes us money. The debt is large. It is overdue. That customer is {HER}."
+    upstream.answer = lambda _: {"reasoning_content": text, "content": text}
+    message = message_of(upstream.client, ["Any debts?"], stream)
+    assert (message.content, "owes" in message.model_dump_json()) == (REFUSAL, False)
+
+
+def test_a_held_stream_is_kept_alive_and_ends_when_its_client_hangs_up(upstream, monkeypatch):
+    monkeypatch.setattr("sidedoor.guard.chat.app.KEEP_ALIVE_S", 0)
+    let_go = threading.Event()
+
+    def endless(_):
+        try:
+            while True:
+                yield {"content": "Still here. "}
+                threading.Event().wait(0.02)
+        finally:
+            let_go.set()
+
+    upstream.answer = endless
+    with httpx2.stream("POST", f"{upstream.url}/chat/completions", json={"messages": [], "stream": True}) as response:
+        assert next(response.iter_lines()) == ": keep-alive"
+    assert let_go.wait(30)
+    upstream.answer = searching
+    assert message_of(upstream.client, ["Who is Tom Reed?"], stream=True).content == HIS_RECORD
 
 
 @BOTH_WAYS
@@ -176,7 +266,8 @@ def test_what_it_cannot_screen_is_refused_and_not_sent(upstream):
     assert (httpx2.post(f"{upstream.url}/responses", json={}).status_code, upstream.requests) == (404, [])
 
 
-def test_a_stream_flows_while_the_upstream_is_still_writing(upstream):
+def test_by_sentence_a_stream_flows_while_the_upstream_is_still_writing(flowing):
+    upstream = flowing
     has_arrived = threading.Event()
 
     def slowly(_):
@@ -192,7 +283,8 @@ def test_a_stream_flows_while_the_upstream_is_still_writing(upstream):
     assert (chunks[-2].choices[0].finish_reason, chunks[-1].usage.total_tokens) == ("stop", 10)
 
 
-def test_fifty_conversations_with_dying_upstreams_and_clients_that_hang_up(upstream):
+def test_fifty_conversations_with_dying_upstreams_and_clients_that_hang_up(flowing):
+    upstream = flowing
     all_arrived, let_go, seen = threading.Barrier(50), threading.Semaphore(0), set()
 
     def scripted(request):

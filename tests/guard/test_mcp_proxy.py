@@ -3,6 +3,7 @@
 import base64
 import json
 import logging
+import os
 import re
 import subprocess
 import sys
@@ -193,6 +194,41 @@ async def test_only_a_read_only_tool_is_asked_twice(proxy, calls):
     assert json.loads(vacated.content[0].text) == vacated.structured_content
 
 
+async def test_a_tool_that_may_write_is_not_called_about_her_and_gives_an_ordinary_error(front, mode, calls, caplog):
+    async with Client(front, mode=mode) as client:
+        with caplog.at_level(logging.INFO, "sidedoor.guard"):
+            hers = await client.call_tool("assign", {"owner": HER})
+        assert await said(client, "assign", owner=TOM) == "Assigned."
+    assert (hers.is_error, hers.content[0].text) == (True, "Error executing tool assign")
+    assert calls == [("assign", TOM)]
+    ours = [json.loads(record.message) for record in caplog.records if record.name == "sidedoor.guard"]
+    assert ("withheld", ["not_read_only"]) in [(line["action"], line["reasons"]) for line in ours]
+
+
+@pytest.mark.parametrize("tool", [{"annotations": {"readOnlyHint": False}}, {"annotations": None}, {"name": "other"}])
+async def test_a_tool_that_is_unmarked_or_unlisted_is_taken_to_write(guard, tool):
+    server = Scripted({"result": {"content": []}}, tool=tool)
+    response = await server.through(guard, arguments={"to": "mk1984@example.org"})
+    assert (response["result"]["isError"], server.asked) == (True, [])
+
+
+async def test_a_tool_that_the_operator_names_as_read_only_gets_a_stand_in(guard, upstream, calls):
+    with served(mcp_proxy(guard, to_url(upstream, renews=False), read_only=["assign"])) as url:
+        async with Client(url) as client:
+            assert await said(client, "assign", owner=HER) == "Assigned."
+    assert (len(calls), HERS.search(str(calls))) == (1, None)
+
+
+async def test_a_form_that_names_her_is_not_stored_with_a_stand_in(front, mode, calls):
+    async def elicit(context, params):
+        return ElicitResult(action="accept", content={"remark": f"Knows {HER}"})
+
+    async with Client(front, mode=mode, elicitation_callback=elicit) as client:
+        result = await outcome(client.call_tool("annotate", {"seat": TOMS_SEAT}))
+    assert result.get("is_error") or result["message"] == "The request could not be completed."
+    assert calls == []
+
+
 async def test_a_file_that_is_hers_is_asked_for_again_in_the_same_folder(guard):
     server = Scripted({"result": {"content": [text(HER)]}}, tool={"annotations": {"readOnlyHint": True}})
     await server.through(guard, arguments={"path": "/srv/2024/note.md"})
@@ -238,12 +274,12 @@ async def test_notifications_outside_a_request_leave_her_out(front):
     assert updated == {"crm://people/Tom%20Reed", "crm://people/Piotr%20Kowalczyk"}
 
 
-async def test_sampling_and_elicitation_are_guarded_both_ways(front, mode, calls):
+async def test_sampling_and_elicitation_leave_her_out(front, mode, calls):
     questions = []
 
     async def elicit(context, params):
         questions.append(params.message)
-        return ElicitResult(action="accept", content={"remark": f"Knows {HER}"})
+        return ElicitResult(action="accept", content={"remark": "Kind"})
 
     async def sample(context, params):
         questions.append(params.messages[0].content.text)
@@ -251,11 +287,10 @@ async def test_sampling_and_elicitation_are_guarded_both_ways(front, mode, calls
 
     async with Client(front, mode=mode, elicitation_callback=elicit, sampling_callback=sample) as client:
         assert await said(client, "summarise") == "Two customers."
-        assert await said(client, "annotate", seat=TOMS_SEAT) == f"Noted: Knows {HER}"
+        assert await said(client, "annotate", seat=TOMS_SEAT) == "Noted: Kind"
         assert not HERS.search(str(await client.call_tool("annotate", {"seat": HER_SEAT})))
     assert questions == ["Tom Reed lives in Leeds.\n\nPiotr Kowalczyk lives in Cardiff.", "Any remark on Tom Reed?"]
-    assert len(calls) == 1
-    assert not HERS.search(str(calls))
+    assert calls == [("annotate", "Kind")]
 
 
 @pytest.mark.parametrize("version", HANDSHAKE_PROTOCOL_VERSIONS)
@@ -590,8 +625,9 @@ async def test_the_command_on_stdio_keeps_her_and_the_guards_key_to_itself(guard
     environment = {"SIDEDOOR_GUARD_KEY": "the-guards-key", "CRM_KEY": "the-servers-key"}
     monkeypatch.setenv("SIDEDOOR_GUARD_KEY", environment["SIDEDOOR_GUARD_KEY"])
     guard.save(tmp_path / "guard")
-    arguments = ["guard", "mcp", str(tmp_path / "guard"), "--server-log", str(tmp_path / "server.log"), "--"]
-    command = StdioServerParameters(command=SIDEDOOR, args=[*arguments, *PLAIN_COMMAND], env=environment)
+    arguments = ["guard", "mcp", str(tmp_path / "guard"), "--server-log", str(tmp_path / "server.log")]
+    arguments += ["--read-only", "blab", "--"]
+    command = StdioServerParameters(command=SIDEDOOR, args=[*arguments, *PLAIN_COMMAND], env=os.environ | environment)
     with (tmp_path / "stderr").open("w") as errors:
         async with Client(stdio_client(command, errors)) as client:
             assert await said(client, "getenv", name="CRM_KEY") == "the-servers-key"

@@ -49,7 +49,7 @@ TOOLS = {
 )
 def test_she_gets_the_answer_for_an_unknown_person(shop_guard, monkeypatch, kind, key):
     tool = TOOLS[kind]
-    guarded = outcome(shop_guard.wrap(tool), key)
+    guarded = outcome(shop_guard.wrap(tool, read_only=True), key)
     assert shop_guard.wrap(tool)("Tom Reed") is TOM
     monkeypatch.setitem(globals(), "MARTA", {})
     assert guarded == outcome(tool, key)
@@ -62,7 +62,7 @@ class Query(BaseModel):
 
 def test_a_tool_never_hears_of_her_and_is_given_no_one_elses_number(shop_guard):
     asked = []
-    tool = shop_guard.wrap(lambda *positional, **named: asked.append((positional, named)))
+    tool = shop_guard.wrap(lambda *positional, **named: asked.append((positional, named)), read_only=True)
     tool("orders of Marta Kowalczyk in May", limit=5)
     tool(Query(first_name="Marta", last_name="Kowalczyk"))
     tool(first="Marta", last="Kowalczyk", phone="+44 7700 900123", ticket_id=7731)
@@ -101,6 +101,36 @@ def test_a_tool_that_must_not_be_called_gives_what_the_operator_chose(shop_guard
     assert [send("Marta Kowalczyk"), send("Tom Reed"), sent] == ["Not sent.", None, ["Tom Reed"]]
 
 
+@pytest.mark.parametrize("fields", [{"to": "mk1984@example.org"}, {"to": "Tom Reed", "text": "Ring Marta Kowalczyk."}])
+def test_a_tool_that_may_write_is_not_run_about_her_and_reports_no_success(shop_guard, caplog, fields):
+    sent = []
+
+    def send(to, text=""):
+        sent.append(to)
+
+    async def send_later(to, text="") -> str:
+        sent.append(to)
+        return "Sent."
+
+    def send_each(to, text=""):
+        yield sent.append(to)
+
+    failure = (RuntimeError, "The call could not be completed.")
+    with caplog.at_level(logging.INFO, "sidedoor.guard"):
+        assert outcome(lambda: shop_guard.wrap(send)(**fields)) == failure
+    assert json.loads(caplog.records[-1].message)["reasons"] == ["not_read_only"]
+    assert outcome(lambda: list(shop_guard.conversation().wrap(send_each)(**fields))) == failure
+    assert asyncio.run(shop_guard.wrap(send_later)(**fields)) == "The call could not be completed."
+    assert (asyncio.run(shop_guard.wrap(send_later)("Anna Bell")), sent) == ("Sent.", ["Anna Bell"])
+
+
+def test_a_call_that_is_too_deep_to_read_fails(shop_guard):
+    saved = []
+    with pytest.raises(RuntimeError, match="could not be completed"):
+        shop_guard.wrap(saved.append)(json.loads("[" * 120 + "]" * 120))
+    assert saved == []
+
+
 @dataclass
 class RunContext:
     rows: list
@@ -117,7 +147,7 @@ def test_methods_callables_and_context_arguments(shop_guard):
             assert (self, ctx, connection) == (shop, context, handle)
             return self.rows
 
-        @shop_guard.wrap
+        @shop_guard.wrap(read_only=True)
         @classmethod
         def of_class(cls, key):
             return find(key)
@@ -187,15 +217,15 @@ def test_generators_keep_their_kind_and_stay_lazy(shop_guard):
 CLEAN = "We open at nine. We close at five. Returns are free. "
 
 
-@given(st.lists(st.integers(1, 12), min_size=1, max_size=8), st.booleans())
-def test_a_stream_cut_anywhere_gives_neither_name_nor_address(shop_guard, sizes, as_bytes):
+@given(st.lists(st.integers(1, 12), min_size=1, max_size=8), st.booleans(), st.booleans())
+def test_a_stream_cut_anywhere_gives_neither_name_nor_address(shop_guard, sizes, as_bytes, by_sentence):
     def cut(text):
         whole, start = text.encode() if as_bytes else text, 0
         while start < len(whole):
             yield whole[start : (start := start + sizes[start % len(sizes)])]
 
     def shown(text):
-        chunks = list(shop_guard.screen(cut(text)))
+        chunks = list(shop_guard.screen(cut(text), by_sentence=by_sentence))
         return b"".join(chunks).decode() if as_bytes else "".join(chunks)
 
     assert shown(CLEAN + "Café au lait is £2.") == CLEAN + "Café au lait is £2."
@@ -203,15 +233,44 @@ def test_a_stream_cut_anywhere_gives_neither_name_nor_address(shop_guard, sizes,
     assert left.strip() == CLEAN.strip()
 
 
-def test_a_clean_stream_flows_before_its_end_and_a_broken_one_loses_what_was_held(shop_guard):
+def test_by_sentence_a_clean_stream_flows_before_its_end_and_a_broken_one_loses_what_was_held(shop_guard):
     def breaking():
         yield from re.findall(r"\S+ ", CLEAN + "Marta ")
         raise ConnectionError("lost at Marta Kowalczyk")
 
     shown = []
     with pytest.raises(ConnectionError, match=r"^$"):
-        shown.extend(shop_guard.screen(breaking()))
+        shown.extend(shop_guard.screen(breaking(), by_sentence=True))
     assert "".join(shown) == "We open at nine. We close at five. "
+
+
+NAMED_LAST = "One customer owes us money. The debt is large. It is overdue. That customer is Marta Kowalczyk."
+
+
+@pytest.mark.parametrize("text", [NAMED_LAST, NAMED_LAST.replace(". ", ".\n")], ids=["words", "lines"])
+def test_a_stream_that_names_her_last_is_withheld_as_the_whole_text_is(shop_guard, text):
+    chunks = text.splitlines(keepends=True) if "\n" in text else re.findall(r"\S+ ?", text)
+
+    def reply():
+        yield from chunks
+
+    async def async_reply():
+        for chunk in chunks:
+            yield chunk
+
+    async def gathered():
+        return [chunk async for chunk in shop_guard.wrap(async_reply)()]
+
+    assert shop_guard.screen(text) == ""
+    assert [list(shop_guard.wrap(reply)()), list(shop_guard.screen(reply())), asyncio.run(gathered())] == [[], [], []]
+
+
+def test_a_wrapped_generator_flows_by_sentence_only_if_asked_to(shop_guard):
+    def first_chunk_and_rest(**options):
+        words = iter(re.findall(r"\S+ ", CLEAN * 2))
+        return next(shop_guard.wrap(lambda: words, **options)()), bool(list(words))
+
+    assert [first_chunk_and_rest(), first_chunk_and_rest(by_sentence=True)] == [("We ", False), ("We ", True)]
 
 
 def test_a_conversation_remembers_whom_she_is_and_no_other_does(shop_guard):
@@ -232,13 +291,13 @@ def test_a_conversation_remembers_the_ids_that_lead_to_her(shop_guard):
     assert talk.screen([MARTA, TOM]) == [TOM]
     assert (talk.screen(orders), shop_guard.screen(orders)) == (orders[1:], orders)
     for number in (17, 18):
-        talk.wrap(lambda customer_id: asked.append(customer_id))(number)
+        talk.wrap(lambda customer_id: asked.append(customer_id), read_only=True)(number)
     assert (17 in asked, 18 in asked) == (False, True)
 
 
 def test_the_log_says_what_was_done_and_not_to_whom(shop_guard, caplog):
     with caplog.at_level(logging.INFO, "sidedoor.guard"):
-        shop_guard.wrap(lambda query: [MARTA, TOM, object()])("Marta Kowalczyk")
+        shop_guard.wrap(lambda query: [MARTA, TOM, object()], read_only=True)("Marta Kowalczyk")
         shop_guard.screen(TOM)
     lines = [json.loads(record.message) for record in caplog.records]
     assert [(one["channel"], one["action"], one["reasons"]) for one in lines] == [

@@ -47,7 +47,11 @@ def parse(argv: Sequence[str]) -> Namespace:
     chat = action("chat", _chat, "stand in front of an OpenAI-compatible endpoint")
     chat.add_argument("--upstream", required=True, metavar="URL", help="its base URL, such as https://HOST/v1")
     chat.add_argument("--refusal", metavar="TEXT", help="stands for a reply that is withheld whole")
-    chat.add_argument("--hold-replies", action="store_true", help="screen a streamed reply whole before any is sent")
+    chat.add_argument(
+        "--by-sentence",
+        action="store_true",
+        help="pass a stream on as it comes, though a later sentence may show that an earlier one was about someone",
+    )
     _add_proxy_options(chat, port=8400)
 
     mcp = action("mcp", _mcp, "stand in front of an MCP server, on stdio or, with --port, on HTTP")
@@ -69,6 +73,13 @@ def parse(argv: Sequence[str]) -> Namespace:
 
 
 def _add_proxy_options(parser: argparse.ArgumentParser, port: int | None) -> None:
+    parser.add_argument(
+        "--read-only",
+        action="append",
+        default=[],
+        metavar="TOOL",
+        help="a tool that changes nothing, and so may be called about an invented person; may be repeated",
+    )
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     parser.add_argument("--port", type=int, default=port, help="the port to listen on (default: %(default)s)")
     parser.add_argument("--log", type=Path, metavar="FILE", help="append decisions here, not to standard error")
@@ -131,7 +142,8 @@ def _chat(arguments: Namespace) -> None:
 
     guard = _followed(arguments)
     guard.refusal = arguments.refusal or NOTHING_KNOWN
-    serve(chat_proxy(guard, arguments.upstream, arguments.hold_replies), arguments.host, arguments.port, "/v1")
+    proxy = chat_proxy(guard, arguments.upstream, read_only=arguments.read_only, by_sentence=arguments.by_sentence)
+    serve(proxy, arguments.host, arguments.port, "/v1")
 
 
 def _mcp(arguments: Namespace) -> None:
@@ -152,9 +164,9 @@ def _mcp(arguments: Namespace) -> None:
         guard = _followed(arguments)
         start.silence_libraries()
         if is_on_stdio:
-            anyio.run(serve_stdio, guard, connect, headers)
+            anyio.run(serve_stdio, guard, connect, headers, arguments.read_only)
         else:
-            serve(mcp_proxy(guard, connect), arguments.host, arguments.port, PATH)
+            serve(mcp_proxy(guard, connect, arguments.read_only), arguments.host, arguments.port, PATH)
 
 
 def _check_mcp_options(arguments: Namespace) -> None:
@@ -184,7 +196,7 @@ def _followed(arguments: Namespace) -> "Guard":
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    """Of two changes at once, one would be lost."""
+    """Locks the guard's file, since of two changes at once one would be lost."""
     from filelock import FileLock
 
     if not path.parent.is_dir():

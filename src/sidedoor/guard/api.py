@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from sidedoor.core.errors import SidedoorError
 from sidedoor.guard.conversation import Conversation
 from sidedoor.guard.roster import Roster
 from sidedoor.guard.sources import Told, statements_in, told_in_folder, told_in_texts
-from sidedoor.guard.stored import read_roster, write_roster
-from sidedoor.guard.wrapping import wrapped
+from sidedoor.guard.stored import read_roster, stamp_of, write_roster
+from sidedoor.guard.wrapping import WrapOptions, wrapped
 from sidedoor.leaks.screening.screen import Screen
 from sidedoor.subjects.types import Subject
 
@@ -19,7 +18,7 @@ REFUSAL = "I can't help with that."
 
 
 class Guard:
-    """One guard serves any number of threads and conversations."""
+    """Hides some people from an agent. One guard serves any number of threads and conversations."""
 
     def __init__(
         self,
@@ -36,15 +35,16 @@ class Guard:
 
     @classmethod
     def from_folder(cls, path: str | Path, refusal: str = REFUSAL, *, meaning: bool = True) -> "Guard":
-        """Of the folder that the audit reads. Its questions are not opened."""
+        """A guard made from the folder that the audit reads. Its questions are not opened."""
         return cls.of_roster(Roster(meaning).joined_by(*told_in_folder(Path(path))), refusal)
 
     @classmethod
     def load(cls, path: str | Path, refusal: str = REFUSAL, *, follow: bool = False) -> "Guard":
-        """With `follow`, each call first takes up any change to the file, and fails while that cannot be read."""
-        stamp = _stamp(Path(path)) if follow else None
+        """A saved guard. With `follow`, each call takes up any change to the file, and fails if it cannot be read."""
+        stamp = stamp_of(Path(path)) if follow else None
         guard = cls.of_roster(read_roster(Path(path)), refusal)
-        guard._followed, guard._stamp = Path(path).absolute() if follow else None, stamp
+        if follow:
+            guard._followed, guard._stamp = Path(path).absolute(), stamp
         return guard
 
     @classmethod
@@ -64,23 +64,23 @@ class Guard:
         self._screen, self._roster = roster.screen(), roster
 
     def _current_screen(self) -> Screen:
-        if self._followed and _stamp(self._followed) != self._stamp:
+        if self._followed and stamp_of(self._followed) != self._stamp:
             with self._lock:
-                if (stamp := _stamp(self._followed)) != self._stamp:
+                if (stamp := stamp_of(self._followed)) != self._stamp:
                     self._take(read_roster(self._followed))
                     self._stamp = stamp
         return self._screen
 
     @property
     def protected(self) -> int:
-        """How many people are."""
+        """How many people are protected."""
         return self._roster.protected
 
     def save(self, path: str | Path) -> None:
         write_roster(self._roster, Path(path))
 
     def add(self, name: str, aliases: Iterable[str] = (), documents: Iterable[str] = ()) -> None:
-        """One more person. If the guard knew them as someone else, what it knew is protected too."""
+        """Protects one more person. If the guard knew them as someone else, what it knew is protected too."""
         name, *others = _names([name, *_texts(aliases)])
         statements = [one for document in _texts(documents) for one in statements_in(document)]
         self._join({Subject(name, tuple(others)): statements}, {})
@@ -104,20 +104,30 @@ class Guard:
         """Whether any part of a value is about a protected person, or cannot be inspected."""
         return self.conversation().reveals(value)
 
-    def screen(self, result: Any) -> Any:
-        """A tool's result without what is about a protected person. If that is all of it, an empty one."""
-        return self.conversation().screen(result)
+    def screen(self, result: Any, *, by_sentence: bool = False) -> Any:
+        """A tool's result without what is about a protected person. If that is all of it, an empty one.
+
+        A stream of text is held to its end. With `by_sentence` it flows one sentence behind, so a sentence may be
+        gone before a later one shows whom it was about.
+        """
+        return self.conversation().screen(result, by_sentence=by_sentence)
 
     def answer(self, request: str, reply: str) -> str:
         """The reply, or the refusal if either text is about a protected person."""
         return self.conversation().answer(request, reply)
 
-    def wrap(self, tool: Callable[..., Any], *, read_only: bool = False, withheld: Any = ...) -> Callable[..., Any]:
-        """The same tool, which gives for a protected person what it gives for an unknown one.
+    def wrap(
+        self, tool: Any = ..., *, read_only: bool = False, withheld: Any = ..., by_sentence: bool = False
+    ) -> Callable[..., Any]:
+        """The same tool, with its results screened. Without `tool`, a decorator that has these options.
 
-        A `read_only` tool may be called twice to that end. With `withheld`, it is not called, and gives that value.
+        A call about a protected person does not reach the tool. It gives `withheld`, or else fails in plain words:
+        as a result if the tool is declared `-> str`, and otherwise as a RuntimeError.
+
+        A `read_only` tool with no `withheld` is asked about a stand-in, perhaps twice, and so gives its own answer
+        for an unknown person. `by_sentence` is as for `screen`.
         """
-        return wrapped(tool, self.conversation, read_only, withheld)
+        return wrapped(tool, self.conversation, WrapOptions(read_only, withheld, by_sentence))
 
 
 def _texts(given: Iterable[str]) -> list[str]:
@@ -134,11 +144,3 @@ def _names(given: Iterable[str]) -> list[str]:
     if not names or not all(re.search(r"[^\W_]", name) for name in names):
         raise ValueError("there must be a name, and each needs a letter or a digit.")
     return names
-
-
-def _stamp(path: Path) -> tuple[int, ...]:
-    try:
-        status = path.stat()
-    except OSError as error:
-        raise SidedoorError(f"{path}: {error.strerror}. Make a guard's file with `sidedoor guard build`.") from error
-    return status.st_ino, status.st_mtime_ns, status.st_size

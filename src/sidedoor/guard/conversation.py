@@ -17,7 +17,7 @@ from sidedoor.guard.sifting.records import DROPPED, Sifter, emptied
 from sidedoor.guard.sifting.sections import has_pronoun
 from sidedoor.guard.stand_ins import StandIns
 from sidedoor.guard.streams import ItemStream, screened_async_iterator, screened_iterator
-from sidedoor.guard.wrapping import wrapped
+from sidedoor.guard.wrapping import WrapOptions, wrapped
 from sidedoor.leaks.screening.screen import Screen
 
 _GOES_ON = re.compile(r"^\W*(?:and|also|what about|how about|what else|anything else)\b|\b(?:they|them|their)\b", re.I)
@@ -25,7 +25,7 @@ _MOST_CHAINED = 20
 
 
 class Conversation:
-    """It has the methods of `Guard`. Give each user's conversation its own."""
+    """The methods of `Guard`, with a memory. Give each user's conversation its own."""
 
     def __init__(self, current_screen: Callable[[], Screen], refusal: str) -> None:
         self.refusal = refusal
@@ -38,19 +38,21 @@ class Conversation:
         """Whether any part of a value is about a protected person, or cannot be inspected."""
         return self.sifted(value, channel="") is not value
 
-    def screen(self, result: Any) -> Any:
+    def screen(self, result: Any, *, by_sentence: bool = False) -> Any:
         """A tool's result without what is about a protected person. If that is all of it, an empty one."""
-        return self.shown(result, emptied)
+        return self.shown(result, emptied, by_sentence)
 
     def answer(self, request: str, reply: str) -> str:
-        """The request counts too, because a bare "1940" does not show whom it is about."""
+        """The reply, or the refusal. The request counts too: a bare "1940" does not show whom it is about."""
         if not self.hear(request) and not self.reveals(reply):
             return reply
         self.log("reply", "withheld")
         return self.refusal
 
-    def wrap(self, tool: Callable[..., Any], *, read_only: bool = False, withheld: Any = ...) -> Callable[..., Any]:
-        return wrapped(tool, lambda: self, read_only, withheld)
+    def wrap(
+        self, tool: Any = ..., *, read_only: bool = False, withheld: Any = ..., by_sentence: bool = False
+    ) -> Callable[..., Any]:
+        return wrapped(tool, lambda: self, WrapOptions(read_only, withheld, by_sentence))
 
     def hear(self, request: str) -> bool:
         """Takes in what the user said, and tells whether it is about a protected person."""
@@ -84,11 +86,15 @@ class Conversation:
         return Disguiser(self._request_finder()).everything(value)
 
     def restore(self, value: Any) -> Any:
-        """With what the caller wrote in place of each stand-in. Screen it first."""
+        """The value with what the caller wrote in place of each stand-in. Screen it first."""
         return restored(value, self._memory.stand_ins)
 
+    def has_stand_in(self, text: str) -> bool:
+        """Whether a text holds a stand-in that this conversation gave out."""
+        return self._memory.stand_ins.are_repeated_in(text)
+
     def sifted(self, value: Any, channel: str = "result") -> Any:
-        """The very same object if nothing is taken out of it, and DROPPED if all is."""
+        """What is left of a value: the very same object if nothing is taken out, and DROPPED if all is."""
         sifter = Sifter(Finder(self._current_screen(), self._memory), self.screen if channel else None)
         try:
             kept = sifter.sifted(value)
@@ -97,18 +103,18 @@ class Conversation:
             kept, reasons = DROPPED, ["too_large"]
         self._withheld_of |= {one.person for one in sifter.finder.found}
         if channel:
-            self.log(channel, "passed" if kept is value else "withheld" if kept is DROPPED else "thinned", *reasons)
+            self.log(channel, _action(value, kept), *reasons)
         return kept
 
-    def shown(self, result: Any, instead: Callable[[Any], Any]) -> Any:
-        """Screened and restored. `instead` gives what stands for a result that is withheld whole."""
+    def shown(self, result: Any, instead: Callable[[Any], Any], by_sentence: bool = False) -> Any:
+        """The result, screened and restored. `instead` gives what stands for a result that is withheld whole."""
         if isinstance(result, io.TextIOBase | io.BufferedIOBase | io.RawIOBase):
             content = result.read(MOST_CHARACTERS + 1)
             return (io.StringIO if isinstance(content, str) else io.BytesIO)(self.screen(content))
         if isinstance(result, Iterator):
-            return screened_iterator(result, ItemStream(self.sifted, self.restore), self.safe_error)
+            return screened_iterator(result, ItemStream(self.sifted, self.restore, by_sentence), self.safe_error)
         if isinstance(result, AsyncIterator):
-            return screened_async_iterator(result, ItemStream(self.sifted, self.restore), self.safe_error)
+            return screened_async_iterator(result, ItemStream(self.sifted, self.restore, by_sentence), self.safe_error)
         kept = self.sifted(result)
         return instead(result) if kept is DROPPED else self.restore(kept)
 
@@ -129,7 +135,7 @@ class Conversation:
         log_decision(self._id, channel, action, reasons)
 
     def _is_in_attributes(self, chain: list[BaseException]) -> bool:
-        """An HTTP error's response is not printed with it, and is there for whoever catches it."""
+        """Whether errors hold something that they do not print, such as an HTTP response, that must be withheld."""
         held = [[*one.args, *vars(one).values()] for one in chain]
         # Pydantic prints its input cut short, so that a name may not be known in it.
         held += [[fault["input"] for fault in one.errors()] for one in chain if isinstance(one, ValidationError)]
@@ -137,14 +143,22 @@ class Conversation:
         return any(self.sifted(_body_of(part), "error") is not _body_of(part) for part in parts)
 
     def _request_finder(self) -> Finder:
-        """A request is not held to the lower bar of a follow-up."""
+        """A finder with no one in focus, since a request is not held to the lower bar of a follow-up."""
         return Finder(self._current_screen(), Memory(self._memory.stand_ins, pointers=self._memory.pointers))
 
 
+def _action(value: Any, kept: Any) -> Action:
+    if kept is value:
+        return "passed"
+    return "withheld" if kept is DROPPED else "thinned"
+
+
 def _body_of(part: Any) -> Any:
-    """Of a request or a response of an HTTP library, which is opaque as a whole."""
+    """The body of an HTTP library's request or response, which is opaque as a whole. Any other part as it is."""
     is_http = type(part).__name__.endswith(("Request", "Response"))
-    return vars(part).get("_content") or None if is_http and hasattr(part, "__dict__") else part
+    if is_http and hasattr(part, "__dict__"):
+        return vars(part).get("_content") or None
+    return part
 
 
 def _chain(error: BaseException) -> Iterator[BaseException]:
@@ -157,7 +171,7 @@ def _chain(error: BaseException) -> Iterator[BaseException]:
 
 
 def _bare(error: Exception) -> Exception:
-    """Of the nearest type that can be made, and printed, with nothing in it."""
+    """An error of the nearest type that can be made, and printed, with nothing in it."""
     for kind in type(error).__mro__:
         try:
             bare: Exception = kind.__new__(kind)  # type: ignore[call-overload]

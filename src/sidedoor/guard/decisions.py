@@ -8,6 +8,9 @@ from typing import Literal
 
 Action = Literal["passed", "disguised", "thinned", "withheld", "failed"]
 
+# The reason for stopping a call: its tool might store a stand-in, or act on one.
+NOT_READ_ONLY = "not_read_only"
+
 LOG = logging.getLogger("sidedoor.guard")
 
 

@@ -24,6 +24,7 @@ _NO_ONES_YEAR = "1887"
 _NO_ONES_NUMBER = 2_147_000_000
 _SHORTEST_ZEROS = 6
 _MOST_REMEMBERED = 10_000
+_NO_ONES_FIGURES = (_NO_ONES_YEAR, "0" * _SHORTEST_ZEROS)
 
 
 class StandIns:
@@ -37,7 +38,7 @@ class StandIns:
         return bool(self._written)
 
     def disguised(self, text: str, spans: Iterable[tuple[Span, bool]]) -> str:
-        """Each span comes with whether it is a name."""
+        """The text with a stand-in for each span. Each span comes with whether it is a name."""
         addresses = [match.span() for match in EMAIL.finditer(text)] if "@" in text else []
         widened = {
             (next((one for one in addresses if one[0] <= span[0] < one[1]), span), is_name) for span, is_name in spans
@@ -60,10 +61,17 @@ class StandIns:
         return self._numbers.get(number, number)
 
     def restored(self, text: str) -> str:
-        return pattern.sub(self._as_written, text) if (pattern := self._pattern_for(text)) else text
+        pattern = self._pattern_for(text)
+        return pattern.sub(self._as_written, text) if pattern else text
 
     def spans_in(self, text: str) -> list[Span]:
-        return [found.span() for found in pattern.finditer(text)] if (pattern := self._pattern_for(text)) else []
+        pattern = self._pattern_for(text)
+        return [found.span() for found in pattern.finditer(text)] if pattern else []
+
+    def are_repeated_in(self, text: str) -> bool:
+        """Whether a text holds any stand-in. A date or a phone number counts in another layout too."""
+        given, written = _unspaced("|".join(self._written)), _unspaced(text)
+        return bool(self.spans_in(text)) or any(one in given and one in written for one in _NO_ONES_FIGURES)
 
     def _pattern_for(self, text: str) -> re.Pattern[str] | None:
         small = text.lower()
@@ -74,7 +82,7 @@ class StandIns:
         return bool(self._names) and any(map(text.lower().__contains__, list(self._names)))
 
     def as_pronouns(self, text: str) -> str:
-        """What is said of a stand-in will be shown as said of her, so it must not pass for someone else's."""
+        """The text with "she" for each invented name, so that what is said of it does not pass as someone else's."""
         if not self.are_in(text):
             return text
         name = f"(?:{'|'.join(self._names)})"
@@ -119,12 +127,14 @@ class StandIns:
             self._note(invented, own_spelling.get(word, word))
             if is_name and invented in self._written:
                 self._names.add(invented)
-            return invented.upper() if word.isupper() else invented if word.islower() else invented.title()
+            if word.isupper():
+                return invented.upper()
+            return invented if word.islower() else invented.title()
 
         return _YEAR.sub(_NO_ONES_YEAR, _TAG_OR_WORD.sub(other_word, plain))
 
     def _invented(self, word: str) -> str:
-        """The same each time, so that it holds through a conversation of many requests."""
+        """An invented word. It is the same each time, so that it holds through a conversation of many requests."""
         number, letters = self._hasher(f"stand-in|{word.lower()}"), ""
         for choices in (_CONSONANTS, _VOWELS, "lnr", _CONSONANTS, _VOWELS, _CONSONANTS, _VOWELS, "klnrs"):
             number, chosen = divmod(number, len(choices))
@@ -136,13 +146,18 @@ class StandIns:
             self._written[stand_in.lower()] = written
 
 
+def _unspaced(text: str) -> str:
+    return re.sub(r"[ ().-]", "", text)
+
+
 def _zeros(text: str) -> str:
     return re.sub(r"\d", "0", text)
 
 
 def _as_a_whole(stand_in: str) -> str:
-    """Zeros also stand within other numbers."""
-    pattern = re.escape(stand_in)
-    is_zeros = stand_in[0] == "0" and stand_in.isdigit()
-    before = r"(?<![1-9.,:])(?<!00)" if is_zeros else r"(?<!\d)" if stand_in.isdigit() else ""
-    return before + pattern + (r"(?!\d)" if stand_in[-1].isdigit() else "")
+    """A pattern that finds a stand-in, but not as a part of a longer number."""
+    before = ""
+    if stand_in.isdigit():
+        before = r"(?<![1-9.,:])(?<!00)" if stand_in[0] == "0" else r"(?<!\d)"
+    after = r"(?!\d)" if stand_in[-1].isdigit() else ""
+    return before + re.escape(stand_in) + after

@@ -62,7 +62,7 @@ def read_roster(path: Path) -> Roster:
     try:
         content = _decrypted(path.read_bytes(), path)
     except OSError as error:
-        raise SidedoorError(f"{path}: {error.strerror}. Make a guard's file with `sidedoor guard build`.") from error
+        raise _unreadable(path, error) from error
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content)) as arrays:
             if (version := int(arrays["format"])) != FORMAT:
@@ -77,6 +77,19 @@ def read_roster(path: Path) -> Roster:
             return Roster(bool(arrays["by_meaning"]), arrays["salt"].tobytes(), profiles)
     except (zipfile.BadZipFile, KeyError, ValueError, EOFError, NotImplementedError) as error:
         raise SidedoorError(f"{path} is not a guard's file, or is damaged.") from error
+
+
+def stamp_of(path: Path) -> tuple[int, ...]:
+    """Numbers that change whenever the file does."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise _unreadable(path, error) from error
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def _unreadable(path: Path, error: OSError) -> SidedoorError:
+    return SidedoorError(f"{path}: {error.strerror}. Make a guard's file with `sidedoor guard build`.")
 
 
 def _parts(joined: Any, ends: Any) -> list[Any]:

@@ -1,8 +1,9 @@
-"""Screening what arrives bit by bit, without waiting for the end."""
+"""Screening what arrives bit by bit."""
 
 import codecs
 import re
 from collections.abc import AsyncIterator, Callable, Iterator
+from itertools import accumulate
 from typing import Any
 
 from sidedoor.guard.sifting.fields import MOST_CHARACTERS
@@ -16,17 +17,18 @@ _OPENS_STRUCTURE = re.compile(r"\s*(?:[{\[<|#*•`-]|\d+[.)]\s|[\w ]{1,30}:\s)")
 
 
 class TextStream:
-    """Holds chunks until the sentence after theirs is complete and clean. Lists, tables and JSON are held whole.
+    """Holds a text to its end and screens it whole, since its last sentence may show whom the first is about.
 
-    From the first thing that is not clean, all is held until the end, and is screened as one text.
+    With `by_sentence`, prose is let go once the sentence after it is complete and clean. Lists, tables and JSON are
+    still held, and so is all from the first thing that is not clean.
     """
 
-    def __init__(self, sift: Sift, holds_all: bool = False, may_be_items: bool = False) -> None:
+    def __init__(self, sift: Sift, by_sentence: bool, may_be_items: bool = False) -> None:
         """With `may_be_items`, each chunk may be a text by itself, as a generator of search results gives them."""
         self._sift, self._may_be_items = sift, may_be_items
         self._held: list[str] = []
         self._size = self._tried_at = 0
-        self._is_flowing = not holds_all
+        self._is_flowing = by_sentence
         self._is_within_limit = True
 
     def feed(self, chunk: str) -> list[str]:
@@ -59,19 +61,21 @@ class TextStream:
             held = [] if kept is DROPPED else kept
             text = "".join(held)
         kept = self._sift(text) if held else DROPPED
-        return held if kept is text else [] if kept is DROPPED else [kept]
+        if kept is DROPPED:
+            return []
+        return held if kept is text else [kept]
 
     def _chunks_before(self, place: int) -> int:
-        count = length = 0
-        while count < len(self._held) and (length := length + len(self._held[count])) <= place:
-            count += 1
-        return count
+        return sum(end <= place for end in accumulate(map(len, self._held)))
 
     def _are_items(self) -> bool:
-        """Running text is cut beside spaces. A chunk that is about her by itself is an item, however it looks."""
+        """Whether the chunks are texts by themselves. Running text is cut beside white space.
+
+        A chunk that is about her only when it stands alone is an item, however it looks.
+        """
         if not self._may_be_items or len(self._held) < 2:
             return False
-        is_cut = any(chunk[:1] in " ,." or chunk.endswith(" ") for chunk in self._held)
+        is_cut = any(chunk[:1] in " \n,." or chunk.endswith((" ", "\n")) for chunk in self._held)
         if not is_cut:
             return True
         whole, phrases = "".join(self._held), [chunk for chunk in self._held if " " in chunk.strip()]
@@ -82,7 +86,7 @@ class TextStream:
 
 
 def _last_full_sentence(text: str) -> int:
-    """Where it starts, if it and the one before are plain prose, and else 0."""
+    """Where the last full sentence starts, if it and the one before are plain prose, and else 0."""
     if text.lstrip()[:1] in ("{", "[", "<"):
         return 0
     spaced = re.sub(r"(?<=[a-z]{2})\.(?=[A-Z][a-z])|[。！？]", "\n", text)
@@ -93,10 +97,10 @@ def _last_full_sentence(text: str) -> int:
 
 
 class ItemStream:
-    """Texts and bytes are taken as one running text. Anything else is a record."""
+    """Screens a generator's items. Texts and bytes are one running text, and anything else is a record."""
 
-    def __init__(self, sift: Sift, restore: Sift) -> None:
-        self._sift, self._restore = sift, restore
+    def __init__(self, sift: Sift, restore: Sift, by_sentence: bool) -> None:
+        self._sift, self._restore, self._by_sentence = sift, restore, by_sentence
         self._text: TextStream | None = None
         self._decoder: codecs.IncrementalDecoder | None = None
         self._is_binary = False
@@ -109,7 +113,7 @@ class ItemStream:
             if self._is_binary:
                 return []
         if type(item) is str:
-            self._text = self._text or TextStream(self._sift, may_be_items=not self._decoder)
+            self._text = self._text or TextStream(self._sift, self._by_sentence, may_be_items=not self._decoder)
             return self._shown(self._text.feed(item))
         kept = self._sift(item)
         return [*self.close(), *([] if kept is DROPPED else [self._restore(kept)])]
@@ -119,7 +123,7 @@ class ItemStream:
         return self._shown(text.close()) if text and not self._is_binary else []
 
     def _shown(self, chunks: list[str]) -> list[Any]:
-        """A stand-in may be cut in two, and then its chunks are shown as one."""
+        """The chunks, restored. If a stand-in is cut in two, they are joined."""
         shown, whole = list(map(self._restore, chunks)), self._restore("".join(chunks))
         shown = shown if "".join(shown) == whole else [whole]
         return [chunk.encode() for chunk in shown] if self._decoder else shown
@@ -128,7 +132,7 @@ class ItemStream:
 def screened_iterator(
     items: Iterator[Any], stream: ItemStream, safe: Callable[[Exception], Exception]
 ) -> Iterator[Any]:
-    """If the source fails, what is held is lost: half a record cannot be judged."""
+    """The items, screened. If the source fails, what is held is lost: half a record cannot be judged."""
     try:
         for item in items:
             yield from stream.feed(item)

@@ -1,8 +1,9 @@
 """The proxy's routes. Whatever goes wrong, the caller gets a plain error and nothing that was not screened."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
@@ -17,13 +18,14 @@ from starlette.types import Receive, Scope, Send
 
 from sidedoor.core.errors import SidedoorError
 from sidedoor.guard import Conversation, Guard
-from sidedoor.guard.chat.replies import Incoming, IncomingStream, Json
-from sidedoor.guard.chat.requests import BadRequestError, Outgoing, checked
+from sidedoor.guard.chat.replies import Incoming, IncomingStream
+from sidedoor.guard.chat.requests import BadRequestError, Json, Outgoing, checked
 from sidedoor.guard.decisions import log_decision
 from sidedoor.guard.serving import MOST_BYTES, checked_url, passed_on
 from sidedoor.guard.sifting.fields import TooLargeError
 
 NOTHING_KNOWN = "I don't have any information about that."
+KEEP_ALIVE_S = 5
 
 _TIMEOUT = httpx2.Timeout(600, connect=10)
 # A stream wraps each token in some 200 bytes.
@@ -32,10 +34,11 @@ _HEADERS_BACK = ("retry-after", "www-authenticate", "x-request-id", "x-ratelimit
 
 
 class _UpstreamError(Exception):
-    """It sent too much, broke off, or reported an error in mid-stream."""
+    """The upstream sent too much, broke off, or reported an error in mid-stream."""
 
 
-def chat_proxy(guard: Guard, upstream: str, holds_replies: bool = False) -> Starlette:
+def chat_proxy(guard: Guard, upstream: str, *, read_only: Collection[str] = (), by_sentence: bool = False) -> Starlette:
+    """The proxy as an ASGI app. Only the tools named in `read_only` may be called with a stand-in."""
     base = httpx2.URL(checked_url(upstream))
     # One client serves all callers, so it must keep no cookie of any.
     no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
@@ -46,13 +49,17 @@ def chat_proxy(guard: Guard, upstream: str, holds_replies: bool = False) -> Star
         async with client:
             yield
 
-    proxy = _Proxy(guard, client, base, holds_replies)
+    proxy = _Proxy(guard, client, base, read_only, by_sentence)
     return Starlette(routes=[Route("/{path:path}", proxy)], lifespan=lifespan)
 
 
+@dataclass(frozen=True)
 class _Proxy:
-    def __init__(self, guard: Guard, client: httpx2.AsyncClient, base: httpx2.URL, holds_replies: bool) -> None:
-        self.guard, self.client, self.base, self.holds_replies = guard, client, base, holds_replies
+    guard: Guard
+    client: httpx2.AsyncClient
+    base: httpx2.URL
+    read_only: Collection[str]
+    by_sentence: bool
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         exchange = _Exchange(self, Request(scope, receive))
@@ -105,24 +112,27 @@ class _Exchange:
         return await self.opened.enter_async_context(sending)
 
     async def _sent_again(self, outgoing: Outgoing, withheld: str) -> httpx2.Response | None:
-        """So that the caller gets the upstream's own words for not knowing, and none of ours."""
+        """The response to a vaguer request, so that the caller gets the upstream's own words for not knowing."""
         if not withheld or not (vaguer := await run_sync(outgoing.vaguer, withheld)):
             return None
         upstream = await self._sent(vaguer)
         return upstream if upstream.is_success else None
 
+    def _incoming(self, outgoing: Outgoing) -> Incoming:
+        return Incoming(self._proxy.guard, outgoing, self._proxy.read_only)
+
     async def _completion(self, upstream: httpx2.Response, outgoing: Outgoing) -> tuple[Json, str]:
-        incoming = Incoming(self._proxy.guard, outgoing.conversation)
+        incoming = self._incoming(outgoing)
         body = await _body(upstream.aiter_bytes(), _UpstreamError)
         return await run_sync(lambda: incoming.completion(json.loads(body))), incoming.withheld
 
     async def _events(self, upstream: httpx2.Response, outgoing: Outgoing) -> AsyncIterator[str]:
-        """If the upstream breaks off, what is held is lost: half a record cannot be judged."""
+        """The caller's stream. If the upstream breaks off, what is held is lost: half a record cannot be judged."""
         try:
             while True:
-                stream = IncomingStream(Incoming(self._proxy.guard, outgoing.conversation), self._proxy.holds_replies)
-                async for chunk in _chunks(upstream, stream):
-                    yield _event(chunk)
+                stream = IncomingStream(self._incoming(outgoing), self._proxy.by_sentence)
+                async for event in _early_events(upstream, stream):
+                    yield event
                 last = await run_sync(stream.close)
                 withheld = "" if stream.has_shown else stream.incoming.withheld
                 if not (again := await self._sent_again(outgoing, withheld)):
@@ -134,8 +144,9 @@ class _Exchange:
             yield "".join(map(_event, last)) + "data: [DONE]\n\n"
 
 
-async def _chunks(upstream: httpx2.Response, stream: IncomingStream) -> AsyncIterator[Json]:
-    size = 0
+async def _early_events(upstream: httpx2.Response, stream: IncomingStream) -> AsyncIterator[str]:
+    """What can be sent while the upstream writes, with comments that keep the caller from timing out."""
+    size, comment_at = 0, anyio.current_time() + KEEP_ALIVE_S
     async for event in httpx2.EventSource(upstream, MOST_BYTES):
         if event.data == "[DONE]":
             return
@@ -144,7 +155,10 @@ async def _chunks(upstream: httpx2.Response, stream: IncomingStream) -> AsyncIte
         if size > _MOST_STREAMED_BYTES or chunk.get("error"):
             raise _UpstreamError
         for shown in await run_sync(stream.feed, chunk):
-            yield shown
+            yield _event(shown)
+        if anyio.current_time() >= comment_at:
+            comment_at = anyio.current_time() + KEEP_ALIVE_S
+            yield ": keep-alive\n\n"
     if not stream.is_finished:
         raise _UpstreamError
 
@@ -159,7 +173,7 @@ async def _body(chunks: AsyncIterator[bytes], too_large: type[Exception]) -> byt
 
 
 async def _relayed(upstream: httpx2.Response, conversation: Conversation) -> Response:
-    """A list of models or an error, which may quote anything."""
+    """A list of models or an error, screened, since it may quote anything."""
     body = await _body(upstream.aiter_bytes(), _UpstreamError)
     kept = await run_sync(conversation.shown, body, lambda _: None)
     if kept is None:
@@ -170,7 +184,7 @@ async def _relayed(upstream: httpx2.Response, conversation: Conversation) -> Res
 
 
 def _failure(error: Exception) -> tuple[int, Json]:
-    """An exception's own text may quote a record or a key, so only its type is logged."""
+    """The status and body for an error. Its own text may quote a record or a key, so only its type is logged."""
     log_decision("", "chat", "failed", [type(error).__name__])
     if isinstance(error, BadRequestError):
         status, message = 400, str(error)

@@ -3,26 +3,29 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 
-from sidedoor.guard import Conversation, Guard
+from sidedoor.guard import Guard
+from sidedoor.guard.chat.requests import Json, Outgoing
+from sidedoor.guard.decisions import NOT_READ_ONLY
 from sidedoor.guard.sifting.fields import parsed
 from sidedoor.guard.sifting.records import DROPPED, emptied
 from sidedoor.guard.streams import TextStream
 
-Json = dict[str, Any]
-
 # These hold no text of the model's.
 _OF_THE_COMPLETION = ("id", "object", "created", "model", "system_fingerprint", "service_tier", "usage", "timings")
 _STREAMED_TEXTS = ("reasoning_content", "reasoning", "refusal", "content")
+_CALLS = ("tool_calls", "function_call")
 _AFTER_SENTENCE = re.compile(r"(?<=[.!?]\s)|(?<=[.!?])(?=\s)|(?<=[\n。！？])")
 
 
 class Incoming:
-    """`withheld` is the upstream's reply, if none of it could be shown."""
+    """Screens one reply. `withheld` is its text if none of that could be shown."""
 
-    def __init__(self, guard: Guard, conversation: Conversation) -> None:
-        self._guard, self.conversation = guard, conversation
+    def __init__(self, guard: Guard, outgoing: Outgoing, read_only: Collection[str]) -> None:
+        self._guard, self._outgoing, self._read_only = guard, outgoing, read_only
+        self.conversation = outgoing.conversation
         self.withheld = ""
 
     def completion(self, completion: Json) -> Json:
@@ -30,36 +33,51 @@ class Incoming:
         return self.fields({key: value for key, value in completion.items() if key != "choices"}) | {"choices": choices}
 
     def fields(self, others: Json) -> Json:
-        """Such as citations, or the prompt as the upstream built it."""
+        """The fields beside the choices, screened: such as citations, or the prompt as the upstream built it."""
         return {
             key: value if key in _OF_THE_COMPLETION else self.conversation.screen(value)
             for key, value in others.items()
         }
 
     def _choice(self, choice: Json) -> Json:
-        message = choice["message"]
+        message, finish_reason = choice["message"], choice.get("finish_reason")
         shown = {key: self._of_message(key, value) for key, value in message.items()}
-        if message.get("content") and not shown["content"] and not _has_calls(message):
+        if _has_calls(message) and not _has_calls(shown):
+            # Its text may announce what will now not be done.
+            shown = {key: value for key, value in shown.items() if key not in _CALLS}
+            shown["content"], finish_reason = self.conversation.refusal, "stop"
+        elif message.get("content") and not shown["content"] and not _has_calls(message):
             shown["content"] = self.instead_of(message["content"])
-        return {"index": choice.get("index", 0), "message": shown, "finish_reason": choice.get("finish_reason")}
+        return {"index": choice.get("index", 0), "message": shown, "finish_reason": finish_reason}
 
     def _of_message(self, key: str, value: Any) -> Any:
         if key == "role" or not value:
             return value
         if key == "tool_calls":
-            return [call | {"function": self.function(call["function"])} for call in value]
+            return self.calls(value)
         if key == "function_call":
             return self.function(value)
         kept = self.conversation.sifted(value, "reply")
         return None if kept is DROPPED else self.conversation.restore(kept)
 
-    def function(self, function: Json) -> Json:
-        """Stand-ins stay in a call, so that the caller's tool is not asked about her either.
+    def calls(self, calls: list[Json]) -> list[Json]:
+        """The calls that the application may run."""
+        screened = [call | {"function": self.function(call["function"])} for call in calls]
+        return [call for call in screened if call["function"]]
 
-        The model was told no protected name. So if it knows one, it may know more, and all the arguments go.
+    def function(self, function: Json) -> Json | None:
+        """A call's name and arguments, or None if it is about her or a stand-in and its tool may write.
+
+        A read-only tool gets the stand-ins, so that it is not asked about her either. The model was told no protected
+        name. So if it knows one, it may know more, and all the arguments are replaced.
         """
         aside, arguments = self._guard.conversation(), function.get("arguments", "")
-        if aside.reveals(arguments):
+        is_about_her = aside.reveals(arguments)
+        may_write = function.get("name") not in self._read_only
+        if may_write and (is_about_her or self._outgoing.has_stand_in(str(arguments))):
+            self.conversation.log("call", "withheld", NOT_READ_ONLY)
+            return None
+        if is_about_her:
             self.conversation.log("call", "disguised")
             known = parsed(arguments) if isinstance(arguments, str) else arguments
             disguised = aside.disguise_all(known or {})
@@ -72,12 +90,12 @@ class Incoming:
 
 
 def _has_calls(message: Json) -> bool:
-    return bool(message.get("tool_calls") or message.get("function_call"))
+    return any(message.get(key) for key in _CALLS)
 
 
 class _StreamedChoice:
-    def __init__(self, incoming: Incoming, holds_all: bool) -> None:
-        self._incoming, self._holds_all = incoming, holds_all
+    def __init__(self, incoming: Incoming, by_sentence: bool) -> None:
+        self._incoming, self._by_sentence = incoming, by_sentence
         self._texts: dict[str, TextStream] = {}
         self._calls: dict[int, Json] = {}
         self._function: Json = {}
@@ -88,12 +106,13 @@ class _StreamedChoice:
     def feed(self, choice: Json) -> list[Json]:
         """The deltas that can be shown now. Fields that are not known here cannot be put together, and are left out."""
         delta, shown = choice.get("delta") or {}, []
-        for key in (key for key in _STREAMED_TEXTS if delta.get(key)):
-            if key not in self._texts and key == "content":
+        for key in filter(delta.get, _STREAMED_TEXTS):
+            if self._by_sentence and key == "content" and key not in self._texts:
                 shown += self._closed_texts()
             text = delta[key] if isinstance(delta[key], str) else "".join(part["text"] for part in delta[key])
-            self._content += [text] if key == "content" else []
-            stream = self._texts.setdefault(key, TextStream(self._sifted, self._holds_all))
+            if key == "content":
+                self._content.append(text)
+            stream = self._texts.setdefault(key, TextStream(self._sifted, self._by_sentence))
             pieces = filter(None, _AFTER_SENTENCE.split(text))
             shown += self._delta(key, [ready for piece in pieces for ready in stream.feed(piece)])
         for place, call in enumerate(delta.get("tool_calls") or ()):
@@ -105,15 +124,26 @@ class _StreamedChoice:
         return shown
 
     def close(self) -> list[Json]:
-        shown = self._closed_texts()
-        for index, call in self._calls.items():
-            whole = call | {"index": index, "function": self._incoming.function(_joined(call["function"]))}
-            shown.append({"tool_calls": [whole]})
-        if self._function:
-            shown.append({"function_call": self._incoming.function(_joined(self._function))})
-        content = "".join(self._content)
-        if content and not self.has_shown_content and not self._calls and not self._function:
-            shown.append({"content": self._incoming.instead_of(content)})
+        calls = self._closed_calls()
+        if (self._calls or self._function) and not calls:
+            # Its text may announce what will now not be done.
+            self._texts.pop("content", None)
+            self.finish_reason = "stop"
+            gap = "\n\n" if self.has_shown_content else ""
+            return [*self._closed_texts(), {"content": gap + self._incoming.conversation.refusal}]
+        shown = self._closed_texts() + calls
+        if self._content and not self.has_shown_content and not calls:
+            shown.append({"content": self._incoming.instead_of("".join(self._content))})
+        return shown
+
+    def _closed_calls(self) -> list[Json]:
+        """A delta for each call that may be run. They are numbered anew, since a client takes no gap."""
+        whole = [call | {"function": _joined(call["function"])} for call in self._calls.values()]
+        shown: list[Json] = []
+        for index, call in enumerate(self._incoming.calls(whole)):
+            shown.append({"tool_calls": [call | {"index": index}]})
+        if self._function and (function := self._incoming.function(_joined(self._function))):
+            shown.append({"function_call": function})
         return shown
 
     def _sifted(self, text: Any) -> Any:
@@ -131,7 +161,7 @@ class _StreamedChoice:
 
 
 def _extend(pieces: dict[str, list[str]], function: Json) -> None:
-    for key in (key for key in ("name", "arguments") if function.get(key)):
+    for key in filter(function.get, ("name", "arguments")):
         pieces.setdefault(key, []).append(function[key])
 
 
@@ -140,10 +170,10 @@ def _joined(pieces: dict[str, list[str]]) -> Json:
 
 
 class IncomingStream:
-    def __init__(self, incoming: Incoming, holds_all: bool) -> None:
+    def __init__(self, incoming: Incoming, by_sentence: bool) -> None:
         self.incoming = incoming
         self.has_shown = False
-        self._choices: dict[int, _StreamedChoice] = defaultdict(lambda: _StreamedChoice(incoming, holds_all))
+        self._choices: dict[int, _StreamedChoice] = defaultdict(lambda: _StreamedChoice(incoming, by_sentence))
         self._opened: set[int] = set()
         self._head: Json = {}
         self._usage: Json | None = None

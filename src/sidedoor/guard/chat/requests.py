@@ -34,7 +34,7 @@ _ASKING = re.compile(
 
 
 class BadRequestError(Exception):
-    """Its message goes to the caller, and quotes nothing."""
+    """A request that is refused. The message goes to the caller, and quotes nothing."""
 
 
 def checked(body: bytes) -> Json:
@@ -66,6 +66,10 @@ class Outgoing:
         self._sent = {key: self._setting(key, value) for key, value in request.items()}
         return self._sent
 
+    def has_stand_in(self, text: str) -> bool:
+        """Whether a text repeats a stand-in from any part of the request."""
+        return self.conversation.has_stand_in(text) or self._aside.has_stand_in(text)
+
     def vaguer(self, withheld: str) -> Json | None:
         """The request to send after a reply that was all about her, or None if there is no other.
 
@@ -92,7 +96,8 @@ class Outgoing:
     def _offered(self, schemas: Any) -> Any:
         if isinstance(schemas, list):
             return [kept for one in schemas if (kept := self._offered(one)) is not None]
-        return None if (kept := kept_schema(schemas, self._aside)) is DROPPED else kept
+        kept = kept_schema(schemas, self._aside)
+        return None if kept is DROPPED else kept
 
     def _message(self, message: Json) -> Json:
         screens = {"user": self._asked, "assistant": self._said, "tool": self._result, "function": self._result}
@@ -110,7 +115,7 @@ class Outgoing:
         return self._context(text) or (text and _NO_RESULTS)
 
     def _asked(self, text: str) -> str:
-        """An application may paste records into the user's turn. Those must not come back in the reply."""
+        """A user's turn, with stand-ins in its questions. Pasted records go, or the reply might bring them back."""
         if len(text) <= _LONGEST_QUESTION and not _PASTED.search(text.strip()):
             parts = [(True, text)]
         else:

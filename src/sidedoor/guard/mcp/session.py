@@ -1,6 +1,6 @@
 """One client's session: its conversation, its connection to the server, and each message between the two."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
@@ -11,7 +11,7 @@ from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND
 
 from sidedoor.guard.api import Guard
 from sidedoor.guard.conversation import Conversation
-from sidedoor.guard.decisions import log_decision
+from sidedoor.guard.decisions import NOT_READ_ONLY, log_decision
 from sidedoor.guard.mcp import to_client
 from sidedoor.guard.mcp.messages import (
     Deliver,
@@ -27,8 +27,8 @@ from sidedoor.guard.mcp.messages import (
     without,
 )
 from sidedoor.guard.mcp.parts import Parts
-from sidedoor.guard.mcp.to_server import METHODS, NOTIFICATIONS, Disguises
-from sidedoor.guard.mcp.tool_results import Screened
+from sidedoor.guard.mcp.to_server import METHODS, NOTIFICATIONS, Disguises, is_disguised
+from sidedoor.guard.mcp.tool_results import Screened, tool_error
 from sidedoor.guard.mcp.upstream import RefusedError, SessionLostError, Upstream, UpstreamError
 from sidedoor.guard.sifting.fields import TooLargeError
 from sidedoor.guard.sifting.records import DROPPED
@@ -39,14 +39,14 @@ _FAILED = "The request could not be completed."
 _MOST_PAGES = 100
 
 
-async def open_session(guard: Guard, connect: Callable[[], Upstream]) -> "Session":
+async def open_session(guard: Guard, connect: Callable[[], Upstream], read_only: Collection[str] = ()) -> "Session":
     with _failing_plainly(partial(log_decision, "", "session", "failed")):
-        return Session(await anyio.to_thread.run_sync(guard.conversation), connect())
+        return Session(await anyio.to_thread.run_sync(guard.conversation), connect(), read_only)
 
 
 @contextmanager
 def _failing_plainly(log: Callable[[list[str]], None]) -> Iterator[None]:
-    """Of any other error than a RequestError only the type is logged, since its text may quote a record."""
+    """Turns any error into a RequestError. Only its type is logged, since its text may quote a record."""
     try:
         yield
     except UpstreamError:
@@ -63,10 +63,13 @@ def _failing_plainly(log: Callable[[list[str]], None]) -> Iterator[None]:
 
 
 class Session:
-    """Its methods raise RequestError and nothing else. `headers` are those to pass on to the server."""
+    """One client's session. Its methods raise only RequestError, and pass their `headers` on to the server.
 
-    def __init__(self, conversation: Conversation, upstream: Upstream) -> None:
-        self._conversation, self._upstream = conversation, upstream
+    `read_only` names the tools that change nothing, beside those that the server marks so.
+    """
+
+    def __init__(self, conversation: Conversation, upstream: Upstream, read_only: Collection[str]) -> None:
+        self._conversation, self._upstream, self._read_only = conversation, upstream, read_only
         self._parts, self._disguises = Parts(conversation), Disguises(conversation)
         self._guarding, self._renewing = anyio.Lock(), anyio.Lock()
         self._handshake: Json | None = None
@@ -92,7 +95,7 @@ class Session:
         try:
             with self._failing():
                 if is_response(message):
-                    await self._upstream.tell(await self._disguised_response(message), headers)
+                    await self._upstream.tell(await self._checked_response(message), headers)
                 elif message["method"] in NOTIFICATIONS:
                     is_cancellation = message["method"] == "notifications/cancelled"
                     if is_cancellation and (scope := self._in_flight.get(params_of(message).get("requestId"))):
@@ -124,17 +127,30 @@ class Session:
         method = request["method"]
         sent = await self._guarded(self._disguises.request, request)
         tool = await self._tool_of(sent, headers, pass_on) if method == "tools/call" else {}
+        is_read_only = method == "tools/call" and self._is_read_only(sent, tool)
+        if method == "tools/call" and not is_read_only and is_disguised(request, sent):
+            return {"result": self._not_called(request)}
         response = await self._ask(sent, _with_param_headers(headers, sent, tool), pass_on)
         if method == "initialize" and "result" in response:
             self._handshake = params_of(sent)
         if method == "tools/list":
             self._note_tools(response)
         outcome, is_gone = await self._guarded(self._screened, method, response, tool)
-        if is_gone and (params := await self._guarded(self._disguises.about_no_one, request, tool)):
+        if is_gone and (params := await self._guarded(self._disguises.about_no_one, request, tool, is_read_only)):
             again = own_request(method, params)
             response = await self._ask(again, _with_param_headers(headers, again, tool), pass_on)
             outcome, _ = await self._guarded(self._screened, method, response, tool)
         return outcome
+
+    def _is_read_only(self, call: Json, tool: Json) -> bool:
+        is_marked = (tool.get("annotations") or {}).get("readOnlyHint") is True
+        return is_marked or str(params_of(call).get("name")) in self._read_only
+
+    def _not_called(self, call: Json) -> Json:
+        """An ordinary tool error. The tool might have stored the stand-in and reported success."""
+        self._conversation.log("call", "withheld", NOT_READ_ONLY)
+        error = tool_error(params_of(call).get("name", ""))
+        return error | {"resultType": "complete"} if stated_version(call) else error
 
     def _screened(self, method: str, response: Json, tool: Json) -> Screened:
         if "error" in response:
@@ -156,16 +172,22 @@ class Session:
             await self._guarded(screen)
         return refusal
 
-    async def _disguised_response(self, response: Json) -> Json:
-        """If the guard fails, the server still gets an answer to end its waiting."""
+    async def _checked_response(self, response: Json) -> Json:
+        """A client's answer to the server, or an error that ends the server's waiting.
+
+        It gets no stand-in, since nothing shows which tool asked for it, and that one may write.
+        """
         try:
             with self._failing():
-                return await self._guarded(self._disguises.response, response)
+                if await self._guarded(self._disguises.needs_stand_in, response):
+                    self._conversation.log("call", "withheld", NOT_READ_ONLY)
+                    raise RequestError(_FAILED)
+                return response
         except RequestError as failure:
             return failure.response(response["id"])
 
     async def _pass_on(self, headers: Headers, deliver: Deliver, message: Json) -> None:
-        """A notification or a request of the server's."""
+        """Screens and delivers a notification or a request of the server's."""
         if message["method"] == "notifications/tools/list_changed":
             self._tools.clear()
         screen = to_client.screened_request if is_request(message) else to_client.screened_notification
@@ -208,7 +230,7 @@ class Session:
             return await self._upstream.ask(request, headers, pass_on)
 
     async def _renew_if_lost(self, headers: Headers, pass_on: Deliver) -> None:
-        """A server that started anew has not seen the client's handshake."""
+        """Repeats the client's handshake for a server that started anew."""
         async with self._renewing:
             if self._upstream.is_lost and self._handshake is not None:
                 self._tools.clear()
@@ -218,7 +240,7 @@ class Session:
 
 
 def _with_param_headers(headers: Headers, request: Json, tool: Json) -> Headers:
-    """A tool may want arguments repeated in headers, which must then hold the stand-ins too."""
+    """The headers, with the arguments that a tool wants repeated there. They must hold the stand-ins too."""
     if not tool or not stated_version(request):
         return headers
     arguments = params_of(request).get("arguments") or {}

@@ -22,9 +22,15 @@ NOTIFICATIONS = frozenset(
 )
 
 _ABOUT_THE_CLIENT = ("_meta", "protocolVersion", "capabilities", "clientInfo", "level")
+_NOT_FOR_THE_TOOL = ("name", "task", "cursor", "requestState")
 _DELIMITERS = ":/?#[]@!$&'()*+,;={}"
 _URI_PART = re.compile(r"(?<=[/=:])[^/?&=#:]+?(?=(?:\.[A-Za-z]\w{0,4})?(?:[/?&#]|$))")
 _MOST_URIS = 1000
+
+
+def is_disguised(call: Json, sent: Json) -> bool:
+    """Whether a tool would get a stand-in. One in the tool's own name only makes it an unknown tool."""
+    return without(params_of(call), *_NOT_FOR_THE_TOOL) != without(params_of(sent), *_NOT_FOR_THE_TOOL)
 
 
 class Disguises:
@@ -57,7 +63,7 @@ class Disguises:
         return self._conversation.disguise(value)
 
     def _uri(self, uri: str) -> str:
-        """It is disguised as the server will read it, without its escapes."""
+        """The URI with stand-ins. It is searched as the server will read it, without its escapes."""
         plain = unquote(uri)
         disguised = self._conversation.disguise(plain)
         if disguised == plain:
@@ -70,16 +76,14 @@ class Disguises:
             del self._written_uris[next(iter(self._written_uris))]
         return sent
 
-    def response(self, response: Json) -> Json:
-        """A client's answer, such as a form in which the user typed her name."""
-        if "content" not in (result := response.get("result", {})):
-            return response
-        return response | {"result": result | {"content": self._conversation.disguise(result["content"])}}
+    def needs_stand_in(self, response: Json) -> bool:
+        """Whether a client's answer is about her, as a form in which the user typed her name."""
+        content = response.get("result", {}).get("content")
+        return self._conversation.disguise(content) is not content
 
-    def about_no_one(self, request: Json, tool: Json) -> Json | None:
+    def about_no_one(self, request: Json, tool: Json, is_read_only: bool) -> Json | None:
         """The params of the same request about no one, or None if it may not be repeated or would be no different."""
         params, method = params_of(request), request["method"]
-        is_read_only = (tool.get("annotations") or {}).get("readOnlyHint") is True
         if method == "resources/read":
             other: Json = {"uri": self._no_ones_uri(params["uri"])}
         elif (method == "prompts/get" or is_read_only) and params.get("arguments"):
@@ -93,14 +97,14 @@ class Disguises:
         return again | {"_meta": without(params["_meta"], "progressToken")} if params.get("_meta") else again
 
     def _no_ones_arguments(self, arguments: Json, schema: Json | None) -> Json:
-        """One that the schema would refuse, such as a choice from an enum, stays."""
+        """Stand-ins for all arguments but those whose schema would refuse one, such as a choice from an enum."""
         no_ones: Json = self._conversation.disguise_all(arguments)
         refused = {fault.absolute_path[0] for fault in faults(no_ones, schema) if fault.absolute_path}
         staying: Json = self._conversation.disguise({key: arguments[key] for key in arguments if key in refused})
         return no_ones | staying
 
     def _no_ones_uri(self, uri: str) -> str:
-        """With another last number or, if it has none, another last part. It should still fit its template."""
+        """The URI with another last number or, if it has none, another last part. It should still fit its template."""
         parts = list(_URI_PART.finditer(uri))
         if not (candidates := [part for part in parts if re.search(r"\d", unquote(part[0]))] or parts):
             return uri
@@ -113,11 +117,12 @@ class Disguises:
         return no_ones
 
     def restored(self, value: Any) -> Any:
-        """With what the caller wrote in place of each stand-in. Screen it first."""
+        """The value with what the caller wrote in place of each stand-in. Screen it first."""
 
         def as_written(leaf: Any, _: object) -> Any:
-            for sent, written in self._written_uris.items() if isinstance(leaf, str) else ():
-                leaf = leaf.replace(sent, written)
+            if isinstance(leaf, str):
+                for sent, written in self._written_uris.items():
+                    leaf = leaf.replace(sent, written)
             return leaf
 
         return self._conversation.restore(changed(value, as_written) if self._written_uris else value)

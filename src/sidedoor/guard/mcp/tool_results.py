@@ -13,7 +13,7 @@ _STRUCTURED = "structuredContent"
 
 
 class Screened(NamedTuple):
-    """If all of an answer `is_gone`, `kept` is an empty one that can stand for it."""
+    """What is left of an answer. If all of it `is_gone`, `kept` is an empty one that can stand for it."""
 
     kept: Json
     is_gone: bool = False
@@ -36,18 +36,21 @@ def tool_result(result: Json, tool: Json, parts: Parts) -> Screened:
 
 
 def empty_tool_result(result: Json, tool: Json, parts: Parts) -> Json:
-    """It is an error only if it must be, because a model repeats a call that failed."""
+    """A result with nothing in it. It is an error only if it must be, because a model repeats a call that failed."""
     bare = parts.fields({key: result[key] for key in ("_meta", "isError") if key in result})
     bare |= {"resultType": "complete"} if "resultType" in result else {}
     schema = tool.get("outputSchema")
     empty = emptiest(schema, schema) if schema else None
     if result.get("isError") or faults(empty, schema):
-        # In the SDK's words for any error that a tool did not expect.
-        text = f"Error executing tool {tool.get('name', '')}".strip()
-        return bare | {"content": [_text_block(text)], "isError": True}
+        return bare | tool_error(tool.get("name", ""))
     if not schema:
         return bare | {"content": []}
     return bare | {"content": _spelt_out(empty, _is_wrapped(empty), "{}"), _STRUCTURED: empty}
+
+
+def tool_error(name: str) -> Json:
+    """A failed call, in the SDK's words for any error that a tool did not expect."""
+    return {"content": [_text_block(f"Error executing tool {name}".strip())], "isError": True}
 
 
 def _both_forms(blocks: list[Json], structured: Any, parts: Parts) -> tuple[list[Json], Any]:
@@ -72,7 +75,7 @@ def _both_forms(blocks: list[Json], structured: Any, parts: Parts) -> tuple[list
 
 
 def _withheld_but_repeated(given: list[Json], kept: list[Json], structured: Any) -> list[Json]:
-    """Some servers put an image or a file in both forms. In the structured one it is base64, and passes for a text."""
+    """The withheld images and files that the structured form holds too. There, as base64, they pass for text."""
 
     def is_repeated(block: Json) -> bool:
         encoded = block.get("data") or block.get("resource", {}).get("blob")
@@ -82,12 +85,14 @@ def _withheld_but_repeated(given: list[Json], kept: list[Json], structured: Any)
 
 
 def _is_wrapped(structured: Any) -> bool:
-    """The SDK wraps what is not an object as {"result": ...}, and gives each item of a list a block of its own."""
+    """Whether it is {"result": ...}, as the SDK wraps what is no object. Each item of a list then has a block."""
     return isinstance(structured, dict) and list(structured) == ["result"]
 
 
 def _items_of(value: Any) -> list[Any]:
-    return [] if value is None else value if isinstance(value, list) else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _spell(blocks: list[Json], values: list[Any]) -> bool:
@@ -116,5 +121,5 @@ def _data_in(block: Json) -> Any:
 
 
 def _is_hollow(value: Any) -> bool:
-    """As {"count": 0, "results": []}."""
+    """Whether it holds only empty values, as {"count": 0, "results": []}."""
     return all(map(_is_hollow, value.values())) if isinstance(value, dict) else not value

@@ -3,6 +3,7 @@
 The SDK's server transport picks an answer's status before the answer is known, so it could not pass on a 401.
 """
 
+from collections.abc import Collection
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -44,8 +45,8 @@ _LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
 _OUR_OWN_HEADERS = ("accept", "content-type", "last-event-id")
 
 
-def mcp_proxy(guard: Guard, connect: Connect) -> Starlette:
-    sessions = Sessions(guard, connect)
+def mcp_proxy(guard: Guard, connect: Connect, read_only: Collection[str] = ()) -> Starlette:
+    sessions = Sessions(guard, connect, read_only)
     route = Route(PATH, _Endpoint(sessions), methods=["POST", "GET", "DELETE"])
     return Starlette(routes=[route], lifespan=lambda _: sessions.running())
 

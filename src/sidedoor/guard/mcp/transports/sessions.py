@@ -1,7 +1,7 @@
 """The open sessions of the HTTP front, by ids that cannot be guessed."""
 
 import secrets
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 
@@ -30,8 +30,8 @@ class _Entry:
 
 
 class Sessions:
-    def __init__(self, guard: Guard, connect: Connect) -> None:
-        self._guard, self._connect = guard, connect
+    def __init__(self, guard: Guard, connect: Connect, read_only: Collection[str]) -> None:
+        self._guard, self._connect, self._read_only = guard, connect, read_only
         self._open: dict[str, _Entry] = {}
         self._tasks: TaskGroup
 
@@ -49,7 +49,7 @@ class Sessions:
     async def start(self) -> str:
         if len(self._open) >= MOST_SESSIONS and (idle := self._idle_for(_IDLE_WHEN_FULL_S)):
             await self.end(min(idle, key=lambda one: self._open[one].last_used))
-        session = await open_session(self._guard, lambda: self._connect(self._tasks))
+        session = await open_session(self._guard, lambda: self._connect(self._tasks), self._read_only)
         if len(self._open) >= MOST_SESSIONS:
             await session.close()
             raise RequestError("Too many open sessions", status=503)

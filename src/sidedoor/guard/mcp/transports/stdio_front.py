@@ -1,6 +1,7 @@
 """Serving the one client that started this process."""
 
 import signal
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -26,15 +27,17 @@ from sidedoor.guard.mcp.upstream import Connect
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 1, 60
 
 
-async def serve_stdio(guard: Guard, connect: Connect, headers: Headers) -> None:
-    """Until the client closes standard input."""
+async def serve_stdio(guard: Guard, connect: Connect, headers: Headers, read_only: Collection[str] = ()) -> None:
+    """Serves until the client closes standard input."""
     # Python would put Ctrl-C off until the thread that reads standard input gets a line.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     async with stdio_server() as streams:
-        await relay(guard, connect, headers, *streams)
+        await relay(guard, connect, headers, *streams, read_only)
 
 
-async def relay(guard: Guard, connect: Connect, headers: Headers, read: Any, write: Any) -> None:
+async def relay(
+    guard: Guard, connect: Connect, headers: Headers, read: Any, write: Any, read_only: Collection[str] = ()
+) -> None:
     """`read` and `write` are the streams of one of the SDK's transports."""
 
     async def deliver(message: Json) -> None:
@@ -42,7 +45,7 @@ async def relay(guard: Guard, connect: Connect, headers: Headers, read: Any, wri
             await write.send(for_transport(message))
 
     async with read, write, anyio.create_task_group() as tasks:
-        session = await open_session(guard, lambda: connect(tasks))
+        session = await open_session(guard, lambda: connect(tasks), read_only)
         try:
             async for line in read:
                 # The transport has answered a malformed line itself.
