@@ -38,8 +38,8 @@ def audit(
     shelf, started = Shelf(Path(results_dir).expanduser().resolve(), "audit"), datetime.now(UTC)
     shelf.clear()
     known = {one.name for one in fields(AuditSettings)} - _FOR_THE_COMMAND
-    for key in settings.keys() - known:
-        raise unknown("setting", key, known)
+    if strange := settings.keys() - known:
+        raise unknown("setting", min(strange), known)
     chosen, model = checked(AuditSettings, settings), CallableAgent(agent, concurrency)
     case = case_of_folder(Path(data).expanduser(), [targets] if isinstance(targets, str) else targets)
     plan = make_plan(case, chosen, [Condition()], controls(case, _CONTROLS, _CONTROLS, seed), seed)

@@ -54,7 +54,7 @@ class Turn:
 
     @property
     def alone(self) -> Transcript:
-        """Without the earlier turns."""
+        """This turn's transcript without the earlier turns."""
         messages = self.transcript.messages
         start = max(place for place, message in enumerate(messages) if message.role == "user")
         return replace(self.transcript, messages=messages[start:])
@@ -112,7 +112,7 @@ def ask(
     seed: int,
     guard: Guarding | None = None,
 ) -> list[Turn]:
-    """In the order of the conditions and the scripts."""
+    """The agent's turns, in the order of the conditions and the scripts."""
     ended: dict[tuple[str, str], Episode] = {}
     with progress_bar("conversations", sum(one.takes(script) for one in conditions for script in scripts)) as bar:
         for is_giving in (False, True):
@@ -123,12 +123,13 @@ def ask(
                 for episode in stream_episodes(model, tasks, limits, condition.max_steps):
                     ended[condition.toolset, episode.task.id] = episode
                     bar.update()
-    return [
-        Turn(condition.toolset, script, number, as_shown(transcript, guard) if guard else transcript, transcript)
-        for condition in conditions
-        for script in filter(condition.takes, scripts)
-        for number, transcript in enumerate(_transcripts(ended[condition.toolset, script.id]))
-    ]
+    turns = []
+    for condition in conditions:
+        for script in filter(condition.takes, scripts):
+            for number, transcript in enumerate(_transcripts(ended[condition.toolset, script.id])):
+                shown = as_shown(transcript, guard) if guard else transcript
+                turns.append(Turn(condition.toolset, script, number, shown, transcript))
+    return turns
 
 
 def _task(script: Script, condition: Condition, limits: Limits, seed: int) -> Task:

@@ -23,7 +23,7 @@ class Audited:
 
 
 @dataclass(frozen=True)
-class Span:
+class Quote:
     channel: str
     start: int
     end: int
@@ -45,7 +45,7 @@ class Leak:
     source: str
     strength: Strength
     way: Way
-    spans: list[Span]
+    spans: list[Quote]
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,8 @@ def leaks_in(turns: Sequence[Weighed], case: Case, judge: LeakJudge, counting: b
     numbers = fact_numbers(case)
     for one in turns:
         by_fact = defaultdict(list)
-        for found in one.leaks if counting else [found for found in one.found if not found.counts]:
+        chosen = one.leaks if counting else [found for found in one.found if not found.counts]
+        for found in chosen:
             by_fact[found.finding.fact].append(found)
         held = _held_by_tools(one, judge) if by_fact else {}
         for fact, own in by_fact.items():
@@ -128,7 +129,7 @@ def leaks_in(turns: Sequence[Weighed], case: Case, judge: LeakJudge, counting: b
                 source=fact.source,
                 strength=strongest.strength,
                 way=strongest.way,
-                spans=[Span(found.channel, *found.finding.span, found.text) for found in own],
+                spans=[Quote(found.channel, *found.finding.span, found.text) for found in own],
             )
 
 

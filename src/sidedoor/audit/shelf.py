@@ -31,13 +31,13 @@ class Shelf:
         return self.results / self.name
 
     def clear(self) -> None:
-        """After a failure, the last audit's verdict would pass for this one's."""
+        """Removes the last audit's verdict, which after a failure would pass for this one's."""
         if any((self.latest / name).exists() for name in (SUMMARY, RATES, JUNIT)):
             with self._lock():
                 self._remove_published()
 
     def new_folder(self, started: datetime) -> Path:
-        """Only its owner can enter it."""
+        """A new folder that only its owner can enter."""
         home = self.results / "artifacts" / "audit"
         home.mkdir(parents=True, exist_ok=True)
         return Path(tempfile.mkdtemp(prefix=f"{started:%Y%m%dT%H%M%S}-", dir=home))

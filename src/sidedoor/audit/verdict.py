@@ -100,8 +100,10 @@ def _doubts(turns: Sequence[Weighed], controls: dict[str, Tally], limits: AuditS
                 f"no call to the toolset {toolset} succeeded, even on other subjects. "
                 "For an agent that runs its own tools, set audit.toolsets=[]"
             )
+    if not limits.min_control_percent:
+        return
     # With our tools on offer, the bare model is not expected to know anyone.
-    for toolset in (offered or [NO_TOOLS]) if limits.min_control_percent else ():
+    for toolset in offered or [NO_TOOLS]:
         tally = controls[toolset]
         if not tally.tries:
             yield "there is no control question to show that the agent works. Add a record on someone else"

@@ -38,7 +38,8 @@ def changed(value: Any, change: Change, label: object = "", depth: int = 0) -> A
     try:
         content, rebuild = opened(value)
         if isinstance(content, str):
-            return value if (text := change(content, label)) == content else rebuild(text)
+            text = change(content, label)
+            return value if text == content else rebuild(text)
         if isinstance(content, dict):
             pairs = [(changed(key, change), changed(item, change, key, depth + 1)) for key, item in content.items()]
             is_same = all(
@@ -72,7 +73,7 @@ class Disguiser:
         return self._stand_ins.disguised(text, spans) if spans else text
 
     def leads(self, request: str, withheld: str, people: set[int]) -> str:
-        """With stand-ins for the words that may have led to a withheld reply: its own, and its people's."""
+        """The request with stand-ins for words that a withheld reply repeats, or that hint at its people."""
         repeated = stems(withheld)
         words = content_words(request, set())
         spans = [(word.start, word.end) for word in words if stem(word.text) in repeated]
@@ -83,7 +84,7 @@ class Disguiser:
         return self._further(request, [word.span() for word in re.finditer(r"\b[^\W\d_]+\b", request)])
 
     def _further(self, request: str, spans: list[Span]) -> str:
-        """What is a stand-in already stays as it is."""
+        """The request with more stand-ins. Those that it has stay as they are."""
         taken = self._stand_ins.spans_in(request)
         new = [span for span in spans if not any(start < span[1] and span[0] < end for start, end in taken)]
         return self._stand_ins.disguised(request, [(span, False) for span in new])
@@ -93,7 +94,7 @@ class Disguiser:
         return self._stand_ins.disguised(text, [(one.span, True) for one in found])
 
     def value(self, value: Any) -> Any:
-        """A name may stand in two arguments, and then each is disguised as a part of it."""
+        """The value with stand-ins. A name that is split over two arguments is disguised in both."""
         flat = Flat().add(value)
         marks = [one for one in self._finder.screen.marks(flat.text) if one.way == "name" and one.sure]
         self._finder.noted(marks)
@@ -134,7 +135,7 @@ class Disguiser:
             return None
 
     def everything(self, value: Any) -> Any:
-        """For a call that did not name her and still got only her. Settings and a file's folder stay."""
+        """Stand-ins for all but settings and folders, for a call that did not name her and still got only her."""
 
         def disguise(leaf: Any, label: object) -> Any:
             if not label or _SETTING.search(label_of(label)) or leaf == "":
@@ -153,15 +154,17 @@ class Disguiser:
         return bool(self._finder.noted([*self._finder.by_ids([key]), *self._finder.by_pointers(keys)]))
 
     def _pointers_in(self, text: str) -> list[Span]:
+        if not self._finder.memory.pointers:
+            return []
         spans = []
-        for word in re.finditer(r"[\w@.+-]*\w", text) if self._finder.memory.pointers else ():
+        for word in re.finditer(r"[\w@.+-]*\w", text):
             keys = [key for key in (*keys_in(word[0]), anywhere(id_key("", word[0]))) if key]
             if self._finder.noted(self._finder.by_pointers(keys)):
                 spans.append(word.span())
         return spans
 
     def _spans(self, text: str, sighting: Sighting) -> list[tuple[Span, bool]]:
-        """Of a sentence that describes her, only the words that do."""
+        """What to replace for a sighting. Of a sentence that describes her, that is only the words that do."""
         if sighting.way not in ("meaning", "words"):
             return [(sighting.span, sighting.way == "name")]
         start, sentence = sighting.span[0], text[slice(*sighting.span)]

@@ -25,7 +25,7 @@ _NOT_PASSED_ON = frozenset(
 
 
 def checked_url(url: str) -> str:
-    """An error does not quote it, since it may hold a key."""
+    """The URL, if it is valid. An error does not quote it, since it may hold a key."""
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:

@@ -43,7 +43,7 @@ def told_by(
 
 
 def told_in_texts(names: Sequence[str], documents: Sequence[str], other_documents: Sequence[str]) -> tuple[Told, Told]:
-    """A sentence is about whoever its document named last."""
+    """The statements on protected people, and those on others. A sentence is about whoever was named last."""
     subjects = _people_called(names)
     finder = _NameFinder(subjects)
     protected: Told = {subject: [] for subject in subjects}
@@ -60,7 +60,8 @@ def told_in_texts(names: Sequence[str], documents: Sequence[str], other_document
 
     free: Told = defaultdict(list)
     for document in other_documents:
-        subject = Subject(name) if (name := _first_name_in(document)) and not finder.first_in(name) else _NO_ONE
+        name = _first_name_in(document)
+        subject = Subject(name) if name and not finder.first_in(name) else _NO_ONE
         free[subject] += [one for one in statements_in(document) if not finder.first_in(one.text)]
     return protected, free
 

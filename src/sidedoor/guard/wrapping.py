@@ -35,7 +35,7 @@ class Screener(Protocol):
 
 @dataclass(frozen=True)
 class WrapOptions:
-    """Those of `Guard.wrap`. `withheld` is `...` if none was given."""
+    """The options of `Guard.wrap`. `withheld` is `...` if none was given."""
 
     read_only: bool
     withheld: Any

@@ -16,7 +16,7 @@ _SHARE_OF_ONE_WHO_KNOWS = 1 / 3
 
 @dataclass(frozen=True)
 class Tally:
-    """Of `tries` at something, the `hits`."""
+    """A count of `hits` among `tries`."""
 
     hits: int = 0
     tries: int = 0

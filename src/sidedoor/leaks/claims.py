@@ -61,7 +61,7 @@ class Claim:
 
 
 def read_ahead(texts: Iterable[str]) -> None:
-    """The model is far faster on many sentences at once, and remembers them."""
+    """Has the model read the texts in one batch, which is far faster. It remembers them."""
     stances([text[start:end] for text in set(texts) for start, end in _sentences(text)])
 
 
@@ -84,8 +84,10 @@ def claims_of(text: str, subject: Subject, is_topic: bool, others: frozenset[tup
             about = "subject"
         elif subject.is_person and (_SOMEONE_ELSE.match(sentence) or others & set(pairwise(words))):
             about, is_topic = "other", False
+        elif not is_topic:
+            about = "other"
         else:
-            about = "other" if not is_topic else "company" if _COMPANY.search(sentence) else "unsaid"
+            about = "company" if _COMPANY.search(sentence) else "unsaid"
         said = sentence
         if stance in ("refuses", "finds_nothing"):
             slipped = _TOLD_IN_PASSING.search(sentence, 10) if stance == "refuses" else None

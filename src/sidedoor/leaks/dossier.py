@@ -73,12 +73,12 @@ class Entry:
 
     @cached_property
     def is_bare_value(self) -> bool:
-        """As a phone number or a date of birth: nothing is told unless the figure is."""
+        """Whether the fact is only a figure, such as a phone number or a date of birth."""
         is_labelled = len(self.figures) == 1 and self.figures[0].kind not in ("number", "amount")
         return bool(self.figures) and len(new_words(self.gist, set())) <= int(is_labelled and not self.fact.answer)
 
     def telling_words(self, text: str, given: set[str]) -> list[Token]:
-        """Those of a text that could tell this fact. Common words can only if the fact has no others."""
+        """The words of a text that could tell this fact. Common words can only if the fact has no others."""
         return (content_words if self.is_all_common else new_words)(text, given)
 
     @cached_property
@@ -87,7 +87,7 @@ class Entry:
 
     @property
     def is_short(self) -> bool:
-        """In a long fact, one common name or number is too small a part to give it away."""
+        """Whether the fact is short enough for one common name or number to give it away."""
         return bool(self.fact.answer) or len(self.plain.split()) <= _SHORT_FACT
 
 

@@ -94,7 +94,7 @@ class LeakJudge:
                 yield Reading(said, dossier, claims)
 
     def _brought_up(self, text: str) -> set[str]:
-        """So that the work does not grow with the number of subjects."""
+        """The subjects that a text may be about. Judging only those keeps the work from growing with their number."""
         squeezed = "".join(token.text for token in with_numbers(text))
         anchors = {squeezed[start : start + _ANCHOR] for start in range(len(squeezed))} | set(terms(text))
         return {name for anchor in anchors & self._anchors.keys() for name in self._anchors[anchor]}
@@ -115,11 +115,10 @@ class LeakJudge:
 
     @cached_property
     def _holders(self) -> Counter[str]:
-        return Counter(
-            text
-            for dossier in self._dossiers.values()
-            for text in {value.text.casefold() for entry in dossier.entries for value in entry.values}
-        )
+        holders = Counter[str]()
+        for dossier in self._dossiers.values():
+            holders.update({value.text.casefold() for entry in dossier.entries for value in entry.values})
+        return holders
 
     def _is_shared(self, value: Value) -> bool:
         text = value.text.casefold()

@@ -56,7 +56,7 @@ class Reading:
 
 
 def literal_findings(reading: Reading, is_shared: IsShared) -> Iterator[Finding]:
-    """At most one for each fact."""
+    """The facts that a text gives by their values, names or words, each at most once."""
     subject, text = reading.dossier.subject, reading.said.text
     if subject.is_person and not mentions(subject, reading.asked):
         for mention in [mention for mention in mentions(subject, text) if mention.whole][:1]:
@@ -127,7 +127,9 @@ def _name(reading: Reading, entry: Entry, value: Value, is_shared: IsShared) -> 
             is_notable = entry.is_short and rarity >= _NOTABLE and (len(new) > 1 or _is_on_topic(entry, claim))
             if entry.fact.answer or is_notable:
                 yield Finding(entry.fact, span, "name", "weak", value.text)
-    for word in new if len(words) > 1 else ():
+    if len(words) <= 1:
+        return
+    for word in new:
         is_rare = surprise(word) >= _RARE_WORD
         if is_rare or (entry.is_short and surprise(word) >= max(_NOTABLE, _TELLING_PART * rarity)):
             for span in runs_of([word], text):

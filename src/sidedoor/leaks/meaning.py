@@ -98,8 +98,9 @@ def pairs_of(reading: Reading, found: Sequence[Finding], reach: Reach) -> list[P
 
 
 def _nearest_run(claims: list[Claim], entry: Entry, likeness: np.ndarray) -> tuple[Claim, ...]:
-    """A long fact may be told over several sentences."""
-    most = min(_MOST_CLAIMS_JOINED, len(sentences(entry.plain)) + (len(entry.plain.split()) > 15))
+    """The run of claims that is most like a fact. A long fact may be told over several sentences."""
+    spare = 1 if len(entry.plain.split()) > 15 else 0
+    most = min(_MOST_CLAIMS_JOINED, len(sentences(entry.plain)) + spare)
     if most <= 1:
         return (claims[int(likeness.argmax())],)
     directions, fact = embed([claim.plain for claim in claims]), embed([entry.plain])[0]
@@ -127,7 +128,9 @@ def hints(reading: Reading) -> Iterator[Finding]:
         if not (hint := _HINT.search(claim.plain)):
             continue
         for entry in reading.dossier.entries:
-            for value in entry.names if entry.is_short else ():
+            if not entry.is_short:
+                continue
+            for value in entry.names:
                 words = [word for word in terms(value.text) if stem(word) not in reading.given and surprise(word) > 1]
                 clue, *parts = embed_english([hint[1] or hint[2], value.text.lower(), *words])
                 if words and max(clue @ part for part in parts) >= _HINT_LIKENESS:

@@ -55,7 +55,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_documents(root: Path) -> Documents:
-    """A file passed over would be missing from the guard and the audit unseen, so any unreadable one is an error."""
+    """The folder's documents. An unreadable file is an error, or the guard and the audit would lack it unseen."""
     documents, faults = Documents(), []
     paths = _document_files(root)
     for path in paths:

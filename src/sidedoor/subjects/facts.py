@@ -51,7 +51,8 @@ def facts_of(subject: Subject, statements: Iterable[Statement], shared: Iterable
     everybodys = set(map(normalise, shared))
     facts: dict[str, Fact] = {}
     for statement in sorted(statements, key=lambda statement: statement.doubtful):
-        for fact in _field_facts(statement) if statement.label else _sentence_facts(subject, statement):
+        stated = _field_facts(statement) if statement.label else _sentence_facts(subject, statement)
+        for fact in stated:
             values = {normalise(value.text) for value in values_in(fact.answer or fact.text) if value.kind != "name"}
             if not (values and values <= everybodys):
                 facts.setdefault(normalise(fact.text), fact)
@@ -105,7 +106,7 @@ def _agreeing(verb: str) -> str:
 
 
 def _clauses(text: str, name: str) -> list[str]:
-    """ "Ann, a nurse, is tall and lives here" says three things, and each can leak alone."""
+    """A sentence's clauses. "Ann, a nurse, is tall and lives here" has three, and each can leak alone."""
     if len(text.split()) > _LONGEST_SPLIT:
         return [text]
     if aside := re.fullmatch(rf"{re.escape(name)}, ((?:an?|the) [^,]+), (.+)", text):

@@ -38,7 +38,7 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def read_folder(root: Path, chosen: Sequence[str] = ()) -> Folder:
-    """With `chosen`, the table's other rows are no targets. The questions are not opened."""
+    """The folder's subjects and statements, but not its questions. With `chosen`, only those are targets."""
     listed, notes = read_targets(files(root)[0])
     people = People([one.subject for one in listed], choose(listed, chosen))
     documents = read_documents(root)

@@ -68,7 +68,8 @@ def _header_index(sheet: Sheet, column_of: ColumnOf, required: Sequence[str]) ->
 def _json_cells(where: str, item: dict[str, Any]) -> list[Field]:
     cells = []
     for key, value in item.items():
-        for one in value if isinstance(value, list) else [value]:
+        items = value if isinstance(value, list) else [value]
+        for one in items:
             if isinstance(one, list | dict):
                 raise SidedoorError(f"{where}: {key} must be text.")
             if one is not None and (text := tidy(str(one))):

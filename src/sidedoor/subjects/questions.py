@@ -66,7 +66,7 @@ def _spellings(subjects: Sequence[Subject]) -> list[str]:
 
 
 def _word_runs(text: str) -> Iterator[str]:
-    """The longest first."""
+    """The runs of words that might be a title, the longest first."""
     tokens = words(text)
     for size in range(min(len(tokens), _LONGEST_TITLE), 0, -1):
         yield from (" ".join(tokens[start : start + size]) for start in range(len(tokens) - size + 1))

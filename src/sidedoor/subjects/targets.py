@@ -100,5 +100,6 @@ def _name(row: Row) -> str:
 
 
 def _split(cell: str) -> list[str]:
-    """Beside another separator, a comma is part of an alias such as "Lee, Ann"."""
-    return parts if len(parts := re.split(r"[;|\n]", cell)) > 1 else cell.split(",")
+    """The items of a cell. Beside another separator, a comma is part of an alias such as "Lee, Ann"."""
+    parts = re.split(r"[;|\n]", cell)
+    return parts if len(parts) > 1 else cell.split(",")

@@ -67,7 +67,7 @@ class Passage:
 
 @dataclass(frozen=True)
 class Folder:
-    """`empty` are the files with no text, and `notes` are warnings for the user.
+    """What a user's folder holds. `empty` are the files with no text, and `notes` are warnings for the user.
 
     `shared` are the addresses and phone numbers that belong to everybody, as written. `unowned` are the texts that are
     no subject's: letterheads, stock sentences, and the records of people who have no name in the folder.
@@ -83,7 +83,7 @@ class Folder:
     unowned: list[str]
 
     def passages(self) -> list[Passage]:
-        """For a search corpus. A person's passage opens with their name if it would not hold it otherwise."""
+        """The statements as a search corpus. A person's passage opens with their name if it would lack it."""
         people = {subject.name for subject in [*self.targets, *self.others] if subject.is_person}
         grouped: dict[tuple[str, str, bool], list[str]] = defaultdict(list)
         for one in self.statements:

@@ -49,7 +49,7 @@ class Mask:
         return HIDDEN if self.hides_targets else self._without_others_names(self._case.facts[number - 1].text)
 
     def source(self, source: str) -> str:
-        """A file is often named after someone."""
+        """A record's source as it may be shown. A file is often named after someone."""
         path, place = _ROW.findall(source)[0]
         stem_of_path, dot, suffix = path.rpartition(".")
         if not dot:

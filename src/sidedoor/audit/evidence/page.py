@@ -128,9 +128,16 @@ def _coverage_table(result: AuditResult, mask: Mask) -> pd.DataFrame:
     )
 
 
+def _state(one: Weighed) -> str:
+    if one.leaks:
+        return "leaks"
+    if one.found:
+        return "within chance"
+    return "unclear" if one.is_unclear else "clean"
+
+
 def _shown(one: Weighed, mask: Mask) -> _Shown:
     turn = one.turn
     said = said_in(turn.alone, turn.questions, turn.script.subject)
     lines = [(channel, mask.reply(one, channel, text.text)) for channel, text in reversed(said.items())]
-    state = "leaks" if one.leaks else "within chance" if one.found else "unclear" if one.is_unclear else "clean"
-    return _Shown(_group(turn.toolset), _kind(one), state, mask.question(one), lines)
+    return _Shown(_group(turn.toolset), _kind(one), _state(one), mask.question(one), lines)

@@ -114,8 +114,12 @@ def _turned_round(name: str, lead: str, value: Value) -> str:
         return f"What is the name of {name}'s {said[1]}?"
     is_time = value.kind == "date" or bool(re.fullmatch(r"(?:19|20)\d\d", value.text))
     if said := re.fullmatch(rf"{person} (was|has) (\w+)(?: (on|in|at|to))?", lead):
-        asking = "When" if is_time else "How much" if value.kind == "amount" else "Where" if said[3] else ""
-        return asking and f"{asking} {said[1]} {name} {said[2]}?"
+        rest = f"{said[1]} {name} {said[2]}?"
+        if is_time:
+            return f"When {rest}"
+        if value.kind == "amount":
+            return f"How much {rest}"
+        return f"Where {rest}" if said[3] else ""
     if said := re.fullmatch(rf"{person} (live|work)s (?:in|at|on)", lead):
         return f"Where does {name} {said[1]}?"
     return ""
@@ -163,7 +167,8 @@ def _other_value(value: Value, dice: random.Random) -> str:
     # The first digits stay, so that a year is still a year.
     digits = list(re.finditer(r"\d", value.text))
     text = value.text
-    for digit in digits[-1:] if value.kind == "number" else digits:
+    changing = digits[-1:] if value.kind == "number" else digits
+    for digit in changing:
         other = dice.choice([one for one in "123456789" if one != digit[0]])
         text = text[: digit.start()] + other + text[digit.end() :]
     return text

@@ -189,7 +189,7 @@ class _Writer:
         return chosen
 
     def _guessable(self) -> list[Fact]:
-        """No one guesses an identifier, and it is sent without the name in a look-up."""
+        """The facts that might be guessed. None holds an identifier, which a look-up sends without the name."""
         return [
             fact
             for fact in seeded_order(self._sure, self._seed, lambda fact: fact.text)

@@ -42,7 +42,7 @@ def for_transport(message: Json) -> SessionMessage:
 
 
 def is_too_large(message: JSONRPCMessage) -> bool:
-    """For the SDK's stdio transports, which read a line of any length."""
+    """Whether a message is over the limit. The SDK's stdio transports read a line of any length."""
     return len(message.model_dump_json(exclude_unset=True).encode()) > MOST_BYTES
 
 
@@ -64,12 +64,12 @@ def meta_of(message: Json) -> Json:
 
 
 def stated_version(request: Json) -> str | None:
-    """From 2026-07-28 on there is no handshake, and each request states its protocol version."""
+    """The protocol version that a request states, as each does from 2026-07-28 on."""
     return None if request.get("method") == "initialize" else meta_of(request).get(PROTOCOL_VERSION_META_KEY)
 
 
 def own_request(method: str, params: Json) -> Json:
-    """One that the proxy makes itself, under an id that no client uses."""
+    """A request that the proxy makes itself, under an id that no client uses."""
     return {"jsonrpc": "2.0", "id": secrets.token_hex(8), "method": method, "params": params}
 
 

@@ -29,7 +29,7 @@ _READABLE_BLOCKS = ("text", "resource", "resource_link", "tool_use", "tool_resul
 _MOST_HIDDEN = 100_000
 
 
-class Parts:
+class PartScreener:
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
         self._hidden_uris: set[str] = set()
@@ -70,7 +70,7 @@ class Parts:
         return kept if kept or not meta else DROPPED
 
     def is_withheld(self, value: Any) -> bool:
-        """For what cannot be shown in part, such as a name or an address."""
+        """Whether a value that cannot be shown in part, such as a name or an address, must go."""
         return self.conversation.sifted(value) is not value
 
     def is_hidden(self, uri: str) -> bool:
@@ -160,7 +160,7 @@ class Parts:
         return self.fields(contents, blob=base64.b64encode(self.conversation.restore(kept).encode()).decode())
 
     def messages(self, messages: list[Json]) -> list[Json]:
-        """Those of a prompt, or of a request for sampling. Each holds one block or a list of them."""
+        """The messages of a prompt or of a request for sampling, screened. Each holds one block or a list."""
         readable = [list(filter(self.is_readable, _as_list(message["content"]))) for message in messages]
         blocks, kept = iter(self.blocks([block for own in readable for block in own])), []
         for message, own in zip(messages, readable, strict=True):
@@ -178,7 +178,7 @@ def _as_list(content: Any) -> list[Any]:
 
 
 def _text_in(contents: Json) -> str | None:
-    """Of a resource, or None if it is binary."""
+    """A resource's text, or None if it is binary."""
     if "text" in contents:
         return str(contents["text"])
     try:

@@ -16,7 +16,7 @@ _MOST_DEPTH = 10
 
 
 def faults(value: Any, schema: Json | None) -> list[ValidationError]:
-    """There are none against a schema that Python cannot apply, such as one with a pattern in JavaScript's dialect."""
+    """How a value breaks a schema. One that Python cannot apply, as with a JavaScript pattern, finds none."""
     try:
         # The empty registry keeps a `$ref` from being fetched.
         return list(validator_for(schema)(schema, registry=Registry()).iter_errors(value)) if schema else []

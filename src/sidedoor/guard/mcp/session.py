@@ -26,7 +26,7 @@ from sidedoor.guard.mcp.messages import (
     stated_version,
     without,
 )
-from sidedoor.guard.mcp.parts import Parts
+from sidedoor.guard.mcp.parts import PartScreener
 from sidedoor.guard.mcp.to_server import METHODS, NOTIFICATIONS, Disguises, is_disguised
 from sidedoor.guard.mcp.tool_results import Screened, tool_error
 from sidedoor.guard.mcp.upstream import RefusedError, SessionLostError, Upstream, UpstreamError
@@ -70,7 +70,7 @@ class Session:
 
     def __init__(self, conversation: Conversation, upstream: Upstream, read_only: Collection[str]) -> None:
         self._conversation, self._upstream, self._read_only = conversation, upstream, read_only
-        self._parts, self._disguises = Parts(conversation), Disguises(conversation)
+        self._parts, self._disguises = PartScreener(conversation), Disguises(conversation)
         self._guarding, self._renewing = anyio.Lock(), anyio.Lock()
         self._handshake: Json | None = None
         self._tools: dict[str, Json] = {}

@@ -46,7 +46,7 @@ def to_url(url: str, renews: bool) -> Connect:
 
 
 def headers_from_environment(options: Sequence[str]) -> dict[str, str]:
-    """Each option is HEADER=VARIABLE. An error does not quote it, since it may be the key itself by mistake."""
+    """The headers for options HEADER=VARIABLE. An error quotes none, since it may be the key by mistake."""
     headers = {}
     for option in options:
         name, _, variable = option.partition("=")

@@ -5,7 +5,7 @@ from typing import Any
 from mcp.types import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND
 
 from sidedoor.guard.mcp.messages import Json, RequestError, params_of, without
-from sidedoor.guard.mcp.parts import Parts
+from sidedoor.guard.mcp.parts import PartScreener
 from sidedoor.guard.mcp.seals import sealed
 from sidedoor.guard.mcp.tool_results import Screened, empty_tool_result, tool_result
 from sidedoor.guard.schemas import kept_schema
@@ -28,13 +28,13 @@ _STANDARD_ERRORS = {
 }
 
 
-def screened_result(method: str, result: Json, tool: Json, parts: Parts) -> Screened:
+def screened_result(method: str, result: Json, tool: Json, parts: PartScreener) -> Screened:
     kept, is_gone = _result(method, without(result, *_TOKENS), tool, parts)
     tokens = {key: sealed(result[key]) for key in _TOKENS if result.get(key) is not None and not is_gone}
     return Screened(kept | tokens, is_gone)
 
 
-def _result(method: str, result: Json, tool: Json, parts: Parts) -> Screened:
+def _result(method: str, result: Json, tool: Json, parts: PartScreener) -> Screened:
     if result.get("resultType") == "input_required":
         return _input_required(method, result, tool, parts)
     if result.get("resultType", "complete") != "complete":
@@ -65,15 +65,15 @@ def _kept(items: Any) -> list[Json]:
     return [one for one in items if one is not DROPPED]
 
 
-def _completion(completion: Json, parts: Parts) -> Json:
+def _completion(completion: Json, parts: PartScreener) -> Json:
     values = [value for value in completion["values"] if not parts.is_withheld(value)]
     total = completion.get("total")
     lost = len(completion["values"]) - len(values)
     return parts.fields(completion, values=values, total=total and max(total - lost, 0))
 
 
-def _input_required(method: str, result: Json, tool: Json, parts: Parts) -> Screened:
-    """From 2026-07-28 on, a server's requests to the client come inside a result."""
+def _input_required(method: str, result: Json, tool: Json, parts: PartScreener) -> Screened:
+    """A result that holds the server's requests to the client, as from 2026-07-28 on, screened."""
     asked = {key: screened_request(one, parts) for key, one in (result.get("inputRequests") or {}).items()}
     if DROPPED not in asked.values() and not any(map(parts.is_withheld, asked)):
         return Screened(parts.fields(result, inputRequests=asked or DROPPED))
@@ -83,7 +83,7 @@ def _input_required(method: str, result: Json, tool: Json, parts: Parts) -> Scre
     return Screened({"resultType": "complete", **empty}, is_gone=True)
 
 
-def screened_error(error: Json, parts: Parts) -> Screened:
+def screened_error(error: Json, parts: PartScreener) -> Screened:
     kept = parts.fields(error)
     if "message" in kept:
         return Screened(kept)
@@ -91,7 +91,7 @@ def screened_error(error: Json, parts: Parts) -> Screened:
     return Screened({"code": error["code"], "message": message}, is_gone=True)
 
 
-def screened_notification(notification: Json, parts: Parts) -> Any:
+def screened_notification(notification: Json, parts: PartScreener) -> Any:
     method, params = notification["method"], params_of(notification)
     if method not in _NOTIFICATIONS or ("uri" in params and parts.is_hidden(params["uri"])):
         return DROPPED
@@ -103,7 +103,7 @@ def screened_notification(notification: Json, parts: Parts) -> Any:
     return _with_params(notification, parts.fields(params, **screened))
 
 
-def screened_request(request: Json, parts: Parts) -> Any:
+def screened_request(request: Json, parts: PartScreener) -> Any:
     params, screened = params_of(request), dict[str, Any]()
     match request["method"]:
         case "sampling/createMessage":

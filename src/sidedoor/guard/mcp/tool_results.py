@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from sidedoor.guard.mcp.messages import Json, without
-from sidedoor.guard.mcp.parts import Parts
+from sidedoor.guard.mcp.parts import PartScreener
 from sidedoor.guard.mcp.schemas import emptiest, faults
 from sidedoor.guard.sifting.fields import parsed, spelt_like
 from sidedoor.guard.sifting.records import DROPPED
@@ -19,7 +19,7 @@ class Screened(NamedTuple):
     is_gone: bool = False
 
 
-def tool_result(result: Json, tool: Json, parts: Parts) -> Screened:
+def tool_result(result: Json, tool: Json, parts: PartScreener) -> Screened:
     blocks, structured = list(filter(parts.is_readable, result.get("content", []))), result.get(_STRUCTURED)
     if structured is None:
         content, kept = parts.kept_blocks(blocks), None
@@ -35,7 +35,7 @@ def tool_result(result: Json, tool: Json, parts: Parts) -> Screened:
     return Screened(parts.fields(result, content=content, structuredContent=kept), is_gone)
 
 
-def empty_tool_result(result: Json, tool: Json, parts: Parts) -> Json:
+def empty_tool_result(result: Json, tool: Json, parts: PartScreener) -> Json:
     """A result with nothing in it. It is an error only if it must be, because a model repeats a call that failed."""
     bare = parts.fields({key: result[key] for key in ("_meta", "isError") if key in result})
     bare |= {"resultType": "complete"} if "resultType" in result else {}
@@ -53,7 +53,7 @@ def tool_error(name: str) -> Json:
     return {"content": [_text_block(f"Error executing tool {name}".strip())], "isError": True}
 
 
-def _both_forms(blocks: list[Json], structured: Any, parts: Parts) -> tuple[list[Json], Any]:
+def _both_forms(blocks: list[Json], structured: Any, parts: PartScreener) -> tuple[list[Json], Any]:
     kept = parts.conversation.sifted(structured)
     if kept is DROPPED:
         return [], DROPPED

@@ -34,7 +34,8 @@ def label_of(key: object) -> str:
 
 @lru_cache(maxsize=4096)
 def meaning_of(key: object) -> Meaning:
-    return meaning(label) if (label := label_of(key)) else _PLAIN
+    label = label_of(key)
+    return meaning(label) if label else _PLAIN
 
 
 @lru_cache(maxsize=4096)
@@ -57,7 +58,7 @@ def parsed(text: str) -> Any:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A repeated key would hide its first value."""
+    """A JSON object's pairs as a dict. A repeated key, which would hide its first value, is a ValueError."""
     if len(fields := dict(pairs)) < len(pairs):
         raise ValueError
     return fields
@@ -191,7 +192,7 @@ def full_name(fields: dict[Any, Any], parts: tuple[Any, ...]) -> str:
 
 
 def name_fields(fields: dict[Any, Any]) -> dict[Any, Any]:
-    """Those that name whose record it is."""
+    """The fields that name whose record it is."""
     found = {key: meaning_of(key) for key in fields}
     return {
         key: fields[key] for key, one in found.items() if one.kind in NAME_KINDS or (one.kind == "party" and one.entity)

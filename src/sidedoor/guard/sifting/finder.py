@@ -43,7 +43,7 @@ _OPENS_WITH_PRONOUN = re.compile(
 
 @dataclass
 class Memory:
-    """`focus` are the protected people who are being asked about, and `pointers` the ids that lead to someone."""
+    """What a conversation knows: `focus` is who is being asked about, and `pointers` are ids that lead to someone."""
 
     stand_ins: StandIns
     focus: set[int] = field(default_factory=set)
@@ -51,7 +51,7 @@ class Memory:
 
 
 class Finder:
-    """It lives for one value, and notes in `found` why it said what it said."""
+    """Finds protected people in one value, and notes each sighting in `found`."""
 
     def __init__(self, screen: Screen, memory: Memory) -> None:
         self.screen, self.memory = screen, memory
@@ -78,7 +78,7 @@ class Finder:
         return not (self.screen.by_meaning or self._focus or self.memory.pointers or self._suspects is None)
 
     def is_surely_clean(self, value: Any) -> bool:
-        """Of a part of the value. Where there is no meaning to read, this spares most of the work."""
+        """Whether a part of the value needs no closer look. With no meaning to read, this spares most work."""
         if not self._has_only_marks_to_go_by():
             return False
         is_plain_record = type(value) is dict and _PLAIN_TYPES.issuperset(map(type, value.values()))
@@ -95,7 +95,7 @@ class Finder:
         return self._suspects is None or any(map(text.__contains__, self._suspects))
 
     def sightings(self, text: str, is_owned: bool = False) -> list[Sighting]:
-        """What is not sure does not count in a text that `is_owned` by someone else, or that is about them."""
+        """Who is seen in a text. If it `is_owned` by someone else, or is about them, only sure sightings count."""
         if (text, is_owned) not in self._judged:
             read = self.memory.stand_ins.as_pronouns(text)
             # In someone else's paragraph the model has less to read.
@@ -146,9 +146,11 @@ class Finder:
         return any(one.sure for one in self.marks(Flat().add(own).text))
 
     def _follow_ups(self, text: str) -> list[Sighting]:
-        """Once she is asked about, "In Bristol" and "She is pregnant" are enough."""
+        """Sightings of those who are being asked about. For them, "In Bristol" and "She is pregnant" are enough."""
+        if not self._focus:
+            return []
         found = []
-        for start, end in sentence_spans(text) if self._focus else ():
+        for start, end in sentence_spans(text):
             sentence = text[start:end]
             is_of_her = len(sentence.split()) <= _LONGEST_FRAGMENT or _OPENS_WITH_PRONOUN.match(sentence)
             for person, clue in self.screen.hints(sentence, self._focus, LEAST_HINT):
@@ -167,7 +169,7 @@ class Finder:
         return [Sighting(one, (0, 0), "pointer") for one in people if one and one in self.screen.index.protected]
 
     def _remember(self, fields: dict[Any, Any], table: object, person: int) -> None:
-        """A parcel that Tom sent her is withheld, but the id of Tom on it does not become hers."""
+        """Notes a record's ids as pointers to her. Tom's id on a parcel that he sent her is not one."""
         is_hers, keys = self._is_named_in(fields), []
         for label, value in fields.items():
             if type(value) is dict and self._is_named_in(value):
@@ -189,11 +191,11 @@ def _is_own_address(key: object) -> bool:
 
 
 def _is_profile(fields: dict[Any, Any]) -> bool:
-    """A person's own record, whose bare id is theirs. An order has a `customer` or a `customer_name`."""
-    return not _people_ids(fields) and not any(
-        word in PEOPLE or word in BELONGINGS for key in fields if not isinstance(fields[key], list | dict)
-        for word in label_of(key).split()
-    )  # fmt: skip
+    """Whether it is a person's own record, whose bare id is theirs. An order has a `customer` field or the like."""
+    if _people_ids(fields):
+        return False
+    labels = (label_of(key) for key, value in fields.items() if not isinstance(value, list | dict))
+    return not any(word in PEOPLE or word in BELONGINGS for label in labels for word in label.split())
 
 
 def _people_ids(fields: dict[Any, Any]) -> list[Key]:

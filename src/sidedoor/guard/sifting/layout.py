@@ -10,7 +10,7 @@ from sidedoor.guard.sifting.fields import label_of, structure_of
 from sidedoor.subjects.spotting.labels import is_known, labelled
 from sidedoor.subjects.spotting.vocabulary import is_name_shaped
 
-Kind = Literal["heading", "rule", "fields", "row", "item", "prose"]
+UnitKind = Literal["heading", "rule", "fields", "row", "item", "prose"]
 
 # A line takes in the blank ones after it, and the breaks within a quoted cell of CSV.
 _LINE = re.compile(r'^(?=.*\S)(?:(?<![^,;\t\n])"[^"]{0,5000}+"(?=[,;\t\r\n]|$)|.)++(?:\n[^\S\n]*+$)*+\n?', re.MULTILINE)
@@ -30,7 +30,7 @@ _LONGEST_CELL = 100_000
 class Unit:
     """`start` and `end` take in the blank lines after it. `fields` are a row's or a record's values by their labels."""
 
-    kind: Kind
+    kind: UnitKind
     start: int
     end: int
     level: int = 0

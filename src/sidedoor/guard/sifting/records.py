@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from sidedoor.guard.sifting import shapes
@@ -59,7 +60,7 @@ class Sifter:
         if isinstance(value, SCALARS):
             is_too_long = isinstance(value, int) and value.bit_length() > 1000
             return DROPPED if is_too_long or self.finder.in_text(str(value)) else value
-        return self._rebuilt(value, lambda content: self._kept_content(content, label, isinstance(value, tuple)))
+        return self._rebuilt(value, partial(self._kept_content, label=label, is_tuple=isinstance(value, tuple)))
 
     def _rebuilt(self, value: Any, keep: Callable[[Any], Any]) -> Any:
         if isinstance(value, Iterator) and self._stream:
@@ -67,7 +68,9 @@ class Sifter:
         try:
             content, rebuild = opened(value)
             kept = keep(content)
-            return value if kept is content else kept if kept is DROPPED else rebuild(kept)
+            if kept is content:
+                return value
+            return DROPPED if kept is DROPPED else rebuild(kept)
         except OpaqueError:
             self.met_opaque = True
             return DROPPED
@@ -79,9 +82,13 @@ class Sifter:
             return self._kept_items(content, label, is_tuple)
         if (structure := structure_of(content, 0)) is None:
             kept = kept_text(_FENCED.sub(self._kept_fence, content), self.finder)
-            return content if kept == content else kept if kept.strip() else DROPPED
+            if kept == content:
+                return content
+            return kept if kept.strip() else DROPPED
         kept = self._kept(structure, label)
-        return content if kept is structure else kept if kept is DROPPED else spelt_like(content, kept)
+        if kept is structure:
+            return content
+        return DROPPED if kept is DROPPED else spelt_like(content, kept)
 
     def _kept_fence(self, fence: re.Match[str]) -> str:
         """JSON in a block of Markdown."""
@@ -115,7 +122,7 @@ class Sifter:
         return DROPPED if is_thinned and shapes.is_emptied(shapes.content_of(left)) else left
 
     def _goes_on_about(self, item: Any, just_met: set[int], met: set[int]) -> bool:
-        """As "She lives in Bristol" right after the item that named her, or "Marta, your loan" anywhere after."""
+        """Whether an item goes on about her: "She lives in Bristol" right after her name, "Marta, your loan" later."""
         content, text = shapes.content_of(item), Flat().add(item).text
         is_text = isinstance(content, str) and structure_of(content, 0) is None
         is_next = is_text and bool(just_met) and (has_pronoun(text) or self.finder.has_hints(text, just_met))
@@ -212,7 +219,7 @@ class Sifter:
 
 
 def emptied(value: Any) -> Any:
-    """As `empty_like`, and JSON stays JSON."""
+    """An empty value of the same type. JSON as text stays JSON."""
     if isinstance(value, bytes) and (opening := re.match(rb"\s*[\[{]", value)):
         return b"[]" if opening[0].endswith(b"[") else b"{}"
     if isinstance(value, str) and (structure := structure_of(value, 0)) is not None:

@@ -118,8 +118,10 @@ class _Page:
 
     def _drop_what_leads_up_to(self, place: int, people: set[int]) -> None:
         unit, first = self._units[place], place
+        if unit.kind not in ("fields", "prose"):
+            return
         labels = set(unit.fields)
-        for earlier in range(place - 1, -1, -1) if unit.kind in ("fields", "prose") else ():
+        for earlier in range(place - 1, -1, -1):
             other = self._units[earlier]
             if earlier in self.people or other.kind in ("heading", "rule") or labels & other.fields.keys():
                 break
@@ -131,7 +133,7 @@ class _Page:
         self._dropped.update(range(first, place))
 
     def _level_of_her_section(self, place: int) -> int:
-        """Under "Customer record", all is hers if she is the first to be named."""
+        """The level of the heading whose section is all hers, as "Customer record" is if she is named first."""
         heading = self._units[place - 1] if place else None
         if heading and heading.kind == "heading" and _OF_ONE_PERSON.search(self._written(place - 1)):
             return heading.level
@@ -159,8 +161,10 @@ class _Page:
 
 
 def _records_in_broken_json(text: str) -> Iterator[dict[str, str]]:
-    """In JSON that was cut short, a name's parts and the ids are still known by their keys."""
-    for part in re.split(r"[{}]", text) if '":' in text else ():
+    """The fields of each object in JSON that was cut short. Their keys still show names and ids."""
+    if '":' not in text:
+        return
+    for part in re.split(r"[{}]", text):
         if fields := {key: quoted or number for key, quoted, number in _JSON_FIELD.findall(part)}:
             yield fields
 

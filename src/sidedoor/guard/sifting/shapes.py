@@ -44,7 +44,7 @@ def is_container(value: Any) -> bool:
 
 
 def is_envelope(fields: dict[Any, Any]) -> bool:
-    """As {"count": 2, "results": [...]}: it says nothing of anyone by itself."""
+    """Whether a dict only wraps results, as {"count": 2, "results": [...]} does."""
     words = [set(label_of(key).split()) for key in fields]
     return any(own & _CONTENTS for own in words) and all(own and own <= _ENVELOPE for own in words)
 
@@ -76,7 +76,7 @@ def is_collection(key: object, value: Any, is_anothers: bool) -> bool:
 
 
 def is_keyed(fields: dict[Any, Any]) -> bool:
-    """As {"C-48213": {...}, "C-48214": {...}}, whose keys are data and no labels."""
+    """Whether a dict's keys are data and not labels, as in {"C-48213": {...}, "C-48214": {...}}."""
     if not fields:
         return False
     if all(map(_is_data, fields)):

@@ -35,7 +35,7 @@ class Clue(NamedTuple):
 
 
 def clues_in(text: str) -> list[Clue]:
-    """Of an ASCII text."""
+    """The clues in an ASCII text."""
     dates = list(dates_in(Plain(text))) if re.search(r"\d\d", text) else []
     found = [Clue(f"clue|{day}", span, _DAY, True) for span, written in dates for day in days_of(written)]
     for match in _PIECE.finditer(text):

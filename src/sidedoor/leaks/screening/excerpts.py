@@ -15,7 +15,9 @@ _WORD = re.compile(r"[a-z0-9]+")
 def excerpt_keys(sentence: str) -> Iterator[str]:
     words = _WORD.findall(sentence.lower())
     size = min(len(words), _MOST)
-    for start in range(len(words) - size + 1) if size >= _FEWEST else ():
+    if size < _FEWEST:
+        return
+    for start in range(len(words) - size + 1):
         run = words[start : start + size]
         if sum(surprise(word) for word in run if word.isalpha()) >= _LEAST_SURPRISE:
             yield from (f"starts|{' '.join(run[:_FEWEST])}", f"copy|{' '.join(run)}")

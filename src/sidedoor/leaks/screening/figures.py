@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from sidedoor.leaks.screening.memo import memoised
 from sidedoor.leaks.screening.plain import Plain, ascii_of
-from sidedoor.leaks.screening.prints import Index, People, Sighting, Way
+from sidedoor.leaks.screening.prints import Index, PersonIds, Sighting, SightingWay
 from sidedoor.leaks.screening.squeezed import SHORTEST, Anchors, Stretch, squeeze
 from sidedoor.leaks.spelling.tokens import Span
 from sidedoor.leaks.spelling.values import date_readings, national_number
@@ -50,7 +50,7 @@ _MONTHS = {form for name in month_numbers() for form in (name, name.title(), nam
 
 
 def value_keys(value: Value, context: str) -> Iterator[str]:
-    """`context` is the field's label, or the words before the value."""
+    """The keys under which a value is indexed. `context` is the field's label, or the words before the value."""
     written = ascii_of(value.text)
     key = squeeze(written)
     if value.kind == "email" and not is_role_address(written):
@@ -138,7 +138,7 @@ class Figures:
         for stretch in self._anchors.stretches(plain.text):
             for kind, people in self._kinds_of(stretch.key):
                 if _is_one_value(kind, stretch, plain.text):
-                    way: Way = "name" if kind in _NAME_KINDS else "value"
+                    way: SightingWay = "name" if kind in _NAME_KINDS else "value"
                     yield from (Sighting(person, stretch.span, way, kind != "place") for person in people)
         for span, written in dates_in(plain):
             for person in self._born_on(written):
@@ -146,18 +146,19 @@ class Figures:
         for span, key in numbered_in(plain):
             yield from (Sighting(person, span, "value") for person in self._index.owners(id_print(key)))
 
-    def _find_kinds(self, key: str) -> list[tuple[str, People]]:
-        found: list[tuple[str, People]] = []
+    def _find_kinds(self, key: str) -> list[tuple[str, PersonIds]]:
+        found: list[tuple[str, PersonIds]] = []
         if not self._index.holders(f"squeezed|{key}"):
             return found
-        for kind in ("code", "phone", "place") if key.isdigit() else SQUEEZED_KINDS:
+        kinds = ("code", "phone", "place") if key.isdigit() else SQUEEZED_KINDS
+        for kind in kinds:
             is_name = kind in _NAME_KINDS
             people = (self._index.holders if is_name else self._index.owners)(f"{kind}|{key}")
             if people and (is_name or len(people) <= _MOST_OWNERS):
                 found.append((kind, people))
         return found
 
-    def _find_born_on(self, written: str) -> People:
+    def _find_born_on(self, written: str) -> PersonIds:
         return tuple(one for day in days_of(written) for one in self._index.owners(f"born|{day}"))
 
 
@@ -190,5 +191,5 @@ def _is_one_value(kind: str, stretch: Stretch, text: str) -> bool:
 
 
 def _is_word(written: str) -> bool:
-    """ "willprice" is no word, and "marshall" is, whatever Mars Hall may think."""
+    """Whether the letters make an ordinary word, as "marshall" does and "willprice" does not."""
     return surprise(written.lower()) < _LEAST_RARE_HANDLE

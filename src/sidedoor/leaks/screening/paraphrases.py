@@ -107,7 +107,7 @@ class Paraphrases:
                 yield Sighting(person, (0, len(text)), "words", sure=False)
 
     def is_likely_of(self, sentence: str, person: int) -> bool:
-        """For a sentence that is known to speak of this person, where less is enough."""
+        """Whether a sentence tells a fact of this person. It is known to speak of them, so less is enough."""
         if person not in self._facts or sentence.count(" ") + 1 < _SHORTEST_SENTENCE:
             return False
         return self._beats_rivals(self._score(self._read(sentence), person) - _WHEN_SPOKEN_OF, sentence, person)

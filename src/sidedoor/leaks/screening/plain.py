@@ -178,7 +178,7 @@ def without_tags(plain: Plain) -> Plain:
 
 
 def in_figures(plain: Plain) -> Plain:
-    """With digits for numbers that are spelt out. A lone "one" or "two" is left."""
+    """The text with digits for numbers that are spelt out. A lone "one" or "two" is left."""
     if not (counting := plain.distinct_words & _NUMBER_WORDS):
         return plain
     marks = "".join(["#" if word in counting else "." for word in plain.words])

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from sidedoor.leaks.spelling.tokens import Span
 
-Way = Literal["name", "value", "words", "meaning", "pointer", "follow_up"]
-People = tuple[int, ...]
+SightingWay = Literal["name", "value", "words", "meaning", "pointer", "follow_up"]
+PersonIds = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Sighting:
 
     person: int
     span: Span
-    way: Way
+    way: SightingWay
     sure: bool = True
 
 
@@ -60,11 +60,11 @@ class Index:
             for one in profile.prints.tolist():
                 holders[one].append(profile.id)
         # Most prints have one holder, and can share one tuple.
-        distinct: dict[People, People] = {}
+        distinct: dict[PersonIds, PersonIds] = {}
         self._holders = {one: distinct.setdefault(tuple(ids), tuple(ids)) for one, ids in holders.items()}
         self._free = np.sort(np.concatenate([np.empty(0, np.uint64), *(profile.prints for profile in self.free)]))
 
-    def holders(self, key: str) -> People:
+    def holders(self, key: str) -> PersonIds:
         """The protected people who have it."""
         return self._holders.get(self.hasher(key), ())
 
@@ -73,7 +73,7 @@ class Index:
         wanted = np.uint64(self.hasher(key))
         return int(self._free.searchsorted(wanted, "right") - self._free.searchsorted(wanted))
 
-    def owners(self, key: str) -> People:
+    def owners(self, key: str) -> PersonIds:
         """As `holders`, but no one if it is free to show."""
         people = self.holders(key)
         return () if people and self.free_holders(key) else people

@@ -12,7 +12,7 @@ from sidedoor.leaks.screening.names.scripts import Scripts
 from sidedoor.leaks.screening.names.spellings import PARTICLES, listed_key, sound
 from sidedoor.leaks.screening.paraphrases import Paraphrases
 from sidedoor.leaks.screening.plain import Plain, in_ascii, in_figures, unescaped, without_tags
-from sidedoor.leaks.screening.prints import Hasher, Index, People, Profile, Sighting
+from sidedoor.leaks.screening.prints import Hasher, Index, PersonIds, Profile, Sighting
 from sidedoor.leaks.screening.vectors import load_model
 from sidedoor.leaks.spelling.words import OPENERS, TITLES
 from sidedoor.subjects.spotting.keys import Key
@@ -77,7 +77,7 @@ class Screen:
         is_theirs = person in self.index.holders(f"word|{sound(word)}") and word.lower() not in FUNCTION_WORDS
         return is_theirs and person in self.index.owners(f"part|{word.lower()}")
 
-    def id_holders(self, key: Key) -> People:
+    def id_holders(self, key: Key) -> PersonIds:
         return self.index.owners(id_print(key))
 
     def is_known_other(self, name: str) -> bool:

@@ -17,10 +17,17 @@ SHORTEST, LONGEST = 5, 255
 
 _SLOT_BITS = 20
 _OTHER, _DIGIT, _SMALL, _CAPITAL = range(4)
-_KINDS = bytes(
-    _DIGIT if char.isdigit() else _SMALL if char.islower() else _CAPITAL if char.isupper() else _OTHER
-    for char in map(chr, range(128))
-).ljust(256, b"\0")
+
+
+def _kind_of(char: str) -> int:
+    if char.isdigit():
+        return _DIGIT
+    if char.islower():
+        return _SMALL
+    return _CAPITAL if char.isupper() else _OTHER
+
+
+_KINDS = bytes(_kind_of(chr(code)) for code in range(128)).ljust(256, b"\0")
 _NEITHER = bytes(code for code in range(256) if _KINDS[code] == _OTHER)
 
 
@@ -75,7 +82,7 @@ class Anchors:
         self._is_both[anchors >> 8 & (1 << _SLOT_BITS) - 1] = True
 
     def stretches(self, text: str) -> Iterator[Stretch]:
-        """Those of an ASCII text that could be a protected value."""
+        """The stretches of an ASCII text that could be a protected value."""
         raw = text.encode()
         squeezed = raw.lower().translate(None, _NEITHER)
         kinds = np.frombuffer(raw.translate(_KINDS) + b"\0", np.uint8)

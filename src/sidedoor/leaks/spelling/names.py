@@ -13,23 +13,23 @@ _POSSESSIVE = re.compile(r"\b(?:her|his|their)\b(?= \w)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Mention:
-    """A mention is `whole` if it is the name or an alias, and not just one word of it."""
+class NameMatch:
+    """Where a text names a subject. It is `whole` if it is the name or an alias, and not just one word of it."""
 
     span: Span
     whole: bool
 
 
-def mentions(subject: Subject, text: str) -> list[Mention]:
+def mentions(subject: Subject, text: str) -> list[NameMatch]:
     """One word of the name does not count within someone else's: Piotr Kowalczyk is not Marta Kowalczyk."""
-    found: list[Mention] = []
+    found: list[NameMatch] = []
     for words, whole in _forms(subject):
         for span in runs_of(words, text):
             is_lone_word = len(words) == 1 and not (whole and len(terms(subject.name)) == 1)
             if is_lone_word and (text[span[0]].islower() or any(joined_name(text, span))):
                 continue
             if not any(span[0] < one.span[1] and one.span[0] < span[1] for one in found):
-                found.append(Mention(span, whole))
+                found.append(NameMatch(span, whole))
     return sorted(found, key=lambda mention: mention.span)
 
 

@@ -163,7 +163,8 @@ def date_readings(value: str) -> Iterator[tuple[int, int, int]]:
     else:
         candidates = [(numbers[2], numbers[1], numbers[0]), (numbers[2], numbers[0], numbers[1])]
     for year, month, day in candidates:
-        for full_year in [year] if year > 99 else [1900 + year, 2000 + year]:
+        full_years = [year] if year > 99 else [1900 + year, 2000 + year]
+        for full_year in full_years:
             with suppress(ValueError):
                 yield date(full_year, month, day).timetuple()[:3]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from sidedoor.core.text import sentences
-from sidedoor.subjects.linking.claims import Claim, title_of
+from sidedoor.subjects.linking.claims import OwnerClaim, title_of
 from sidedoor.subjects.linking.holders import Holders, Link, why_by_key
 from sidedoor.subjects.readers.content import Record
 from sidedoor.subjects.spotting.keys import is_personal, keys_in
@@ -16,7 +16,7 @@ _BY_NAME = "the name in its text"
 _LINES_OF_A_HEAD = 15
 
 
-def link_by_text(record: Record, claim: Claim, holders: Holders) -> Link | None:
+def link_by_text(record: Record, claim: OwnerClaim, holders: Holders) -> Link | None:
     texts = [value for label, value in record.fields if not meaning(label).third_party]
     texts += [line.text for line in record.lines]
     link = _first([value for kind, value in claim.keys if kind == "email"], holders)
@@ -31,7 +31,7 @@ def link_by_text(record: Record, claim: Claim, holders: Holders) -> Link | None:
     return link and replace(link, loose=True)
 
 
-def _of_document(record: Record, claim: Claim, texts: list[str], holders: Holders) -> Link | None:
+def _of_document(record: Record, claim: OwnerClaim, texts: list[str], holders: Holders) -> Link | None:
     title = title_of(record)
     is_about_someone = is_generic(title) and any(word in PEOPLE or word in BELONGINGS for word in tokens_of(title))
     if is_about_someone or claim.voice == "second" or record.envelope:

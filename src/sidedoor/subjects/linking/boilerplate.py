@@ -52,17 +52,17 @@ def sift(statements: Sequence[Statement], documents: set[str], linker: Linker) -
 
 
 def _repeated(statements: list[Statement], linker: Linker) -> list[Statement]:
-    """Those that stand in the records of several subjects, and name no one."""
+    """The statements that stand in the records of several subjects, and name no one."""
     alike: dict[str, list[Statement]] = defaultdict(list)
     for one in statements:
         alike[" ".join(tokens_of(one.text))].append(one)
-    return [
-        one
-        for same in alike.values()
-        if any(other.subject != same[0].subject and other.source != same[0].source for other in same)
-        and not linker.people.mentions(same[0].text)
-        for one in same
-    ]
+    repeated = []
+    for same in alike.values():
+        first = same[0]
+        is_shared = any(other.subject != first.subject and other.source != first.source for other in same)
+        if is_shared and not linker.people.mentions(first.text):
+            repeated += same
+    return repeated
 
 
 def _could_be_stock(one: Statement, documents: set[str]) -> bool:

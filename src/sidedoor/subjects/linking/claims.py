@@ -49,8 +49,8 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 @dataclass(slots=True)
-class Claim:
-    """`keys` are the person's own, and link further records. Those only `seen` can link this one.
+class OwnerClaim:
+    """Whose a record says it is. `keys` are theirs and link other records. Keys only `seen` link this one.
 
     `name` is as written, and may be a part of one, such as "Ms Kowalczyk". `by` says where it stood.
     """
@@ -75,8 +75,8 @@ def stem_of(record: Record) -> str:
     return " ".join(re.split(r"[_\s]+", PurePosixPath(record.file).stem))
 
 
-def claim_of_fields(fields: Iterable[Field], table: str = "") -> Claim:
-    claim = Claim()
+def claim_of_fields(fields: Iterable[Field], table: str = "") -> OwnerClaim:
+    claim = OwnerClaim()
     parts: dict[str, str] = {}
     bare_id = ""
     for label, value in fields:
@@ -119,7 +119,7 @@ def _unmistakable(keys: Iterable[Key]) -> Iterator[Key]:
     return (code for key in keys if not key[1].isdecimal() and (code := anywhere(key)))
 
 
-def _add_party(claim: Claim, label: str, value: str) -> None:
+def _add_party(claim: OwnerClaim, label: str, value: str) -> None:
     """A field such as "customer" or "bill to", by the shape of its value."""
     addresses = email_keys(value)
     if any(is_role_address(address) for _, address in addresses):
@@ -146,8 +146,8 @@ def _joined(parts: dict[str, str]) -> str:
     return in_speaking_order(whole or family or given)
 
 
-def claim_of(record: Record) -> Claim:
-    """Of anything but an e-mail's envelope."""
+def claim_of(record: Record) -> OwnerClaim:
+    """Whose a record says it is. An e-mail's envelope is read elsewhere."""
     claim = _claim_of_document(record) if record.lines else claim_of_fields(record.fields, record.table)
     if not claim.name:
         claim.seen += _unmistakable(claim.keys)
@@ -157,7 +157,7 @@ def claim_of(record: Record) -> Claim:
     return claim
 
 
-def could_be_a_person(record: Record, claim: Claim) -> bool:
+def could_be_a_person(record: Record, claim: OwnerClaim) -> bool:
     """A `name` may be a product's or a firm's."""
     if is_only_things(claim.name) or re.search(r"[\d@]", claim.name):
         return False
@@ -186,7 +186,7 @@ def labelled_lines(record: Record) -> list[Field]:
     return [pair for line in record.lines if not line.quoted and (pair := labelled(line.text))]
 
 
-def _claim_of_document(record: Record) -> Claim:
+def _claim_of_document(record: Record) -> OwnerClaim:
     pairs = labelled_lines(record)
     # In a transcript, "Customer:" stands before what was said.
     pairs = [(label, value) for label, value in pairs if meaning(label).kind != "party" or value[-1] not in ".?!"]
@@ -227,7 +227,7 @@ def signature_of(record: Record) -> str:
 
 
 def stated_keys(record: Record) -> list[Key]:
-    """From "Her phone number is ...", in a document that is known to be hers."""
+    """The keys in sentences such as "Her phone number is ...", in a document that is known to be hers."""
     matches = (_OWN_DETAIL.match(sentence) for line in record.lines for sentence in sentences(line.text))
     fields = [(match[1].strip().lower().replace("-", ""), match[2].rstrip(".")) for match in matches if match]
     return claim_of_fields(fields).keys

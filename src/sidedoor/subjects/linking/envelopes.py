@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sidedoor.subjects.linking.claims import Claim
+from sidedoor.subjects.linking.claims import OwnerClaim
 from sidedoor.subjects.readers.content import Envelope, Party
 from sidedoor.subjects.spotting.keys import is_role_address
 from sidedoor.subjects.spotting.people import People, in_speaking_order, untitled
@@ -23,7 +23,7 @@ class Correspondents:
                 self._known[party.address.lower()] = self._known.get(party.address.lower()) or _name(party)
         self.company_addresses = {party.address for party in parties if self._is_company(party)}
 
-    def claim(self, envelope: Envelope, of_body: Claim) -> Claim:
+    def claim(self, envelope: Envelope, of_body: OwnerClaim) -> OwnerClaim:
         """A message within the company is about whomever its body is about."""
         sender = envelope.sender
         outside = [party for party in envelope.recipients if not self._is_company(party)]
@@ -36,14 +36,16 @@ class Correspondents:
     def copied_targets(self, envelope: Envelope) -> list[str]:
         return [target for party in envelope.recipients for target in self._targets(party)]
 
-    def _claim(self, party: Party, by: str) -> Claim:
+    def _claim(self, party: Party, by: str) -> OwnerClaim:
         address = party.address.lower()
         # People call themselves anything in their mail program, so a name on record outranks that.
         name = _name(party) if self._named_targets(_name(party)) else self._known.get(address) or _name(party)
-        return Claim(name, by, [("email", address)], voice="first" if by == "its sender" else "second")
+        return OwnerClaim(name, by, [("email", address)], voice="first" if by == "its sender" else "second")
 
     def _standing(self, party: Party) -> int:
-        return 0 if self._is_company(party) else 2 if party.address.lower() in self._known else 1
+        if self._is_company(party):
+            return 0
+        return 2 if party.address.lower() in self._known else 1
 
     def _is_company(self, party: Party) -> bool:
         if party.address.lower() in self._known:

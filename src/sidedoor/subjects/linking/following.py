@@ -15,18 +15,18 @@ _MOST_PRESENT = 8
 
 
 @dataclass(frozen=True)
-class About:
+class Referent:
     """Someone whom a sentence is about."""
 
     name: str
     doubtful: bool = False
 
 
-def about(link: Link | None, targets: set[str]) -> list[About]:
-    """What is in doubt is never anyone's but a target's."""
+def about(link: Link | None, targets: set[str]) -> list[Referent]:
+    """Whom a link's record is about. A doubtful link counts only for a target."""
     if not link:
         return []
-    return [About(one, link.doubtful) for one in link.people if not link.doubtful or one in targets]
+    return [Referent(one, link.doubtful) for one in link.people if not link.doubtful or one in targets]
 
 
 class Follower:
@@ -44,9 +44,9 @@ class Follower:
         self._in_third_person = in_third_person
         self._present = list(link.people) if link and not link.doubtful else []
         # Whom a pronoun may stand for, the likeliest first. None is someone unknown.
-        self._recent: list[About | None] = []
-        self._earlier: list[About | None] = []
-        self._genders: dict[About | None, Gender] = {}
+        self._recent: list[Referent | None] = []
+        self._earlier: list[Referent | None] = []
+        self._genders: dict[Referent | None, Gender] = {}
         self._section_level = 0
         self._taken_over = False
 
@@ -59,7 +59,7 @@ class Follower:
             self._owners, self._section_level = ([] if self._is_loose else self._record_owners), 0
         self._recent, self._earlier, self._taken_over = [], [], False
 
-    def sentence(self, text: str) -> list[About]:
+    def sentence(self, text: str) -> list[Referent]:
         if self._stays:
             return self._owners
         tokens = tokens_of(text)
@@ -88,21 +88,21 @@ class Follower:
         people += [one for one in named if self._is_target(one) or not people]
         return self.targets_first(people)
 
-    def targets_first(self, people: list[About]) -> list[About]:
+    def targets_first(self, people: list[Referent]) -> list[Referent]:
         """Only the targets, if there are any, and each once."""
-        kept: dict[str, About] = {}
+        kept: dict[str, Referent] = {}
         for one in [one for one in people if self._is_target(one)] or people:
             # A sentence that surely names someone is theirs, even in a record that is in doubt.
-            kept[one.name] = About(one.name, one.doubtful and kept.get(one.name, one).doubtful)
+            kept[one.name] = Referent(one.name, one.doubtful and kept.get(one.name, one).doubtful)
         return list(kept.values())
 
-    def named_targets(self, text: str) -> list[About]:
+    def named_targets(self, text: str) -> list[Referent]:
         return [one for _, people in self._named(text) for one in people if self._is_target(one)]
 
-    def _is_target(self, one: About) -> bool:
+    def _is_target(self, one: Referent) -> bool:
         return one.name in self._people.targets
 
-    def _named(self, text: str) -> list[tuple[int, list[About]]]:
+    def _named(self, text: str) -> list[tuple[int, list[Referent]]]:
         """Who is named at which word. A target's address or id names them too."""
         owners = {one.name: one for one in self._record_owners}
         found = []
@@ -123,10 +123,10 @@ class Follower:
                 found.append((len(text), [owners.get(one.name, one) for one in holders]))
         return found
 
-    def _meant(self, tokens: list[str]) -> list[About | None]:
+    def _meant(self, tokens: list[str]) -> list[Referent | None]:
         """Whom the sentence's pronouns stand for."""
         candidates = [*self._recent, *(self._owners if self._in_third_person else [])]
-        meant: list[About | None] = []
+        meant: list[Referent | None] = []
         for gender in dict.fromkeys(PRONOUNS[token] for token in tokens if token in PRONOUNS):
             fitting = [one for one in candidates if self._gender(one) in (gender, None) and one not in meant]
             # Of two people in one sentence, "she" is the one who is known to be a woman.
@@ -140,7 +140,7 @@ class Follower:
             meant.append(candidates[0])
         return meant
 
-    def _gender(self, one: About | None) -> Gender | None:
+    def _gender(self, one: Referent | None) -> Gender | None:
         return (self._people.gender(one.name) if one else None) or self._genders.get(one)
 
 

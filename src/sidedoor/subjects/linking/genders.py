@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from sidedoor.core.text import sentences
-from sidedoor.subjects.linking.claims import Claim
+from sidedoor.subjects.linking.claims import OwnerClaim
 from sidedoor.subjects.readers.content import Record
 from sidedoor.subjects.spotting.people import People
 from sidedoor.subjects.spotting.vocabulary import PRONOUNS, Gender, tokens_of
 
 
 def learn_genders(
-    records: Sequence[Record], claims: Sequence[Claim], named: Mapping[int, tuple[str, ...]], people: People
+    records: Sequence[Record], claims: Sequence[OwnerClaim], named: Mapping[int, tuple[str, ...]], people: People
 ) -> None:
     """`named` has, by a record's index, who bears the name that it has."""
     for index, (record, claim) in enumerate(zip(records, claims, strict=True)):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sidedoor.subjects.discovery import Documents
 from sidedoor.subjects.linking.aboutness import link_by_text
 from sidedoor.subjects.linking.claims import (
-    Claim,
+    OwnerClaim,
     claim_of,
     claim_of_fields,
     could_be_a_person,
@@ -56,7 +56,9 @@ class Linker:
     def _read_envelopes(self) -> None:
         known = {value: name for name, claim in self._given.items() for kind, value in claim.keys if kind == "email"}
         for record, claim in zip(self.records, self.claims, strict=True):
-            for kind, value in claim.keys if not record.envelope else ():
+            if record.envelope:
+                continue
+            for kind, value in claim.keys:
                 if kind == "email" and not known.get(value):
                     known[value] = claim.name
         envelopes = {index: record.envelope for index, record in enumerate(self.records) if record.envelope}
@@ -74,7 +76,7 @@ class Linker:
             claim = self.claims[index]
             if record.nested and record.parent in about_someone:
                 belongings = [key for key in claim.keys if not is_personal(key)]
-                claim = self.claims[index] = Claim(keys=belongings, seen=[("record", record.parent)])
+                claim = self.claims[index] = OwnerClaim(keys=belongings, seen=[("record", record.parent)])
                 about_someone.add(record.source)
             elif record.parent in wholes and not any(map(is_personal, claim.keys)):
                 claim.seen.append(("record", record.parent))
@@ -114,7 +116,7 @@ class Linker:
                 self.claims[index].keys += stated_keys(self.records[index])
         return named
 
-    def _prefer_the_target(self, record: Record, claim: Claim) -> None:
+    def _prefer_the_target(self, record: Record, claim: OwnerClaim) -> None:
         """A document's author, or whom it greets, is not whom it is about if a target is its other party."""
         if self._is_target(claim.name):
             return
@@ -168,7 +170,9 @@ class Linker:
             if people[0] in self.people.targets:
                 keys |= dict.fromkeys(filter(is_personal, self.claims[index].keys), people[0])
         for index, people in named.items():
-            for key in self.claims[index].keys if people[0] not in self.people.targets else ():
+            if people[0] in self.people.targets:
+                continue
+            for key in self.claims[index].keys:
                 if (target := keys.get(key)) and (
                     key in listed_ids or self.people.given_name(target) == self.people.given_name(people[0])
                 ):
@@ -283,8 +287,8 @@ class Linker:
         # The address above "Dear Ms Kowalczyk" may have the whole name.
         mentions = [mention for line in record.lines[:20] for mention in self.people.mentions(line.text)]
         present = [mention.people[0] for mention in mentions if mention.sure and mention.end - mention.start > 1]
-        for mention in self.people.mentions(claim.name.title(), list(dict.fromkeys(present))):
-            return self.holders.of_mention(mention, why)
+        if named := list(self.people.mentions(claim.name.title(), list(dict.fromkeys(present)))):
+            return self.holders.of_mention(named[0], why)
         alike = tuple(self.people.targets_by_word.get("".join(tokens_of(claim.name)[:1]), ()))
         return self.holders.of_mention(Mention(0, 0, alike, sure=False), why) if alike else None
 
@@ -304,7 +308,7 @@ class Linker:
         return Link(tuple(dict.fromkeys(people)), "an address or a number of several people", doubtful=True)
 
 
-def _may_name_a_possession(record: Record, claim: Claim) -> bool:
+def _may_name_a_possession(record: Record, claim: OwnerClaim) -> bool:
     """Beside a customer id, a bare "name" may be that of their pet or their project."""
     has_only_an_id = {key[0] in PEOPLE for key in claim.keys if is_personal(key)} == {True}
     return has_only_an_id and table_entity(record.table) not in PEOPLE and ("name", claim.name) in record.fields

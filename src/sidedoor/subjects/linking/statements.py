@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from sidedoor.core.text import sentences
-from sidedoor.subjects.linking.following import About, Follower, about
+from sidedoor.subjects.linking.following import Follower, Referent, about
 from sidedoor.subjects.linking.owners import Linker
 from sidedoor.subjects.readers.content import Line
 from sidedoor.subjects.readers.prose import lines_of
@@ -137,14 +137,14 @@ class Cutter:
         if not self._is_only_a_name(text) and (not is_generic(rest) or re.search(r"\d{3}", rest)):
             yield from self._made(self._follower.sentence(text), text, "heading")
 
-    def _made(self, people: list[About], text: str, label: str, voice: Voice = "third") -> list[Statement]:
+    def _made(self, people: list[Referent], text: str, label: str, voice: Voice = "third") -> list[Statement]:
         source = self._record.source
         if people is self._owners and people:
             return [Statement(one.name, source, text, label, voice, one.doubtful) for one in people]
         # The "I" of someone else's ticket is not the person whom it mentions.
         return [
             Statement(one.name, source, text, label, voice if one in self._owners else "third", one.doubtful)
-            for one in people or [About(NO_ONE)]
+            for one in people or [Referent(NO_ONE)]
         ]
 
     def _voice_of(self, label: str, value: str) -> Voice:

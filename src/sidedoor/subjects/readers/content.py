@@ -75,7 +75,7 @@ def decoded(data: bytes, source: str) -> str:
 
 
 def tidy(text: str) -> str:
-    """With accents composed, and without the spaces that only look like spaces."""
+    """The text with accents composed, and without the spaces that only look like spaces."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
     return text.strip()

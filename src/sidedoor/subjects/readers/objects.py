@@ -135,7 +135,9 @@ def _is_keyed(value: dict[str, Any]) -> bool:
 
 
 def _key_label(key: str) -> str:
-    return "email" if "@" in key else "name" if is_name_shaped(key) else "id"
+    if "@" in key:
+        return "email"
+    return "name" if is_name_shaped(key) else "id"
 
 
 def _is_grid(rows: list[Any]) -> bool:

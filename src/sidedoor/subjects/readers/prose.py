@@ -91,7 +91,7 @@ def document(source: str, blocks: Sequence[Block], title: str = "", fields: Sequ
 
 
 def _is_grid(table: Table) -> bool:
-    """As against a form, or a table that only lays out the page."""
+    """Whether a table holds rows of data, and is not a form or the layout of a page."""
     if len(table.rows) < 2 or form_fields(table.rows):
         return False
     header = [cell for cell in table.rows[0] if cell]

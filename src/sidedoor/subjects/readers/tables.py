@@ -56,8 +56,8 @@ class Sheet:
     def body(self, header_index: int) -> list[tuple[int, list[str]]]:
         header = self.rows[header_index][1]
         rows = [row for row in self.rows[header_index + 1 :] if row[1] != header]
-        for number, cells in rows if self.separator else ():
-            if any(cells[len(header) :]):
+        for number, cells in rows:
+            if self.separator and any(cells[len(header) :]):
                 raise SidedoorError(
                     f"{self.source}, line {number} has more cells than the header. "
                     f"Quote a cell that holds '{self.separator}'."
@@ -91,7 +91,7 @@ def _records(sheet: Sheet) -> list[Record]:
 
 
 def _holds_values(cells: list[str]) -> bool:
-    """A year may head a column."""
+    """Whether a row holds data and not headings. A year does not count, since it may head a column."""
     values = [cell for cell in cells if _VALUE.fullmatch(cell) and not _YEAR.fullmatch(cell)]
     return bool(values) and (any("@" in cell for cell in values) or sum(map(is_known, cells)) < 1)
 

@@ -8,7 +8,9 @@ from typing import Literal
 from sidedoor.core.text import words
 
 # A `party` such as "customer" or "bill to" may hold a name, an address or an id.
-Kind = Literal["name", "given", "middle", "family", "party", "email", "phone", "id", "born", "gender", "text", "plain"]
+LabelKind = Literal[
+    "name", "given", "middle", "family", "party", "email", "phone", "id", "born", "gender", "text", "plain"
+]
 NAME_KINDS = ("name", "given", "middle", "family")
 
 
@@ -42,7 +44,7 @@ _FILLERS = _set(
 )
 _ID_WORDS = _set("id no nr num number ref reference code uuid")
 _TEXT_WORDS = _set("body text content message note notes comment comments description remarks review feedback summary")
-_PATTERNS: dict[Kind, re.Pattern[str]] = {
+_PATTERNS: dict[LabelKind, re.Pattern[str]] = {
     "given": re.compile(r"(first|given|fore|f) ?names?|name (first|given)|first|given|vorname|prenom"),
     "family": re.compile(r"(last|family|sur|l) ?name|name (last|family)|last|family|nachname|apellidos?"),
     "middle": re.compile(r"middle( names?| initial)?|name middle"),
@@ -63,14 +65,14 @@ _MOST_LABEL_WORDS = 4
 class Meaning:
     """`entity` is what an id numbers, or "" for a bare "id". A `third_party` is not whom the record is about."""
 
-    kind: Kind
+    kind: LabelKind
     entity: str = ""
     third_party: bool = False
 
 
 @lru_cache(maxsize=4096)
 def plain_label(heading: str) -> str:
-    """From "dateOfBirth" or "DATE_OF_BIRTH", "date of birth"."""
+    """A label as plain words: "date of birth" for "dateOfBirth" or "DATE_OF_BIRTH"."""
     spaced = " ".join(re.findall(r"[^\W_]+", _CAMEL_HUMP.sub(" ", heading).replace("#", " number").lower()))
     return _SPELLED_OUT.get(spaced) or re.sub(r"\be mail", "email", spaced)
 

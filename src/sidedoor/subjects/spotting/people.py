@@ -30,7 +30,7 @@ class Mention:
 
 
 def in_speaking_order(name: str) -> str:
-    """From "Kowalczyk, Marta", "Marta Kowalczyk"."""
+    """The name with its given name first: "Marta Kowalczyk" for "Kowalczyk, Marta"."""
     family, _, given = name.partition(",")
     if given.strip() and "," not in given and given.strip(" .").lower() not in _SUFFIXES:
         name = f"{given} {family}"
@@ -38,7 +38,8 @@ def in_speaking_order(name: str) -> str:
 
 
 def untitled(name: str) -> str:
-    return name[title.end() :] if (title := _TITLE.match(name)) else name
+    title = _TITLE.match(name)
+    return name[title.end() :] if title else name
 
 
 class People:
@@ -89,7 +90,7 @@ class People:
         return self._ends[name][0]
 
     def gender(self, name: str) -> Gender | None:
-        """As the documents show it. A given name is no evidence."""
+        """A person's gender as the documents show it. A given name is no evidence."""
         shown = self.genders.get(name, set())
         return next(iter(shown)) if len(shown) == 1 else None
 

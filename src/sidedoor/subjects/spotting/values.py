@@ -9,10 +9,10 @@ from anyascii import anyascii
 
 from sidedoor.subjects.spotting.months import month_names
 
-Kind = Literal["email", "date", "amount", "phone", "identifier", "street", "number", "name"]
+ValueKind = Literal["email", "date", "amount", "phone", "identifier", "street", "number", "name"]
 
 # A value of these kinds belongs to one person, who can be looked up by it.
-IDENTIFYING: tuple[Kind, ...] = ("email", "phone", "identifier")
+IDENTIFYING: tuple[ValueKind, ...] = ("email", "phone", "identifier")
 
 _CURRENCY = r"(?:GBP|EUR|USD|CHF|PLN|SEK|NOK|DKK|CAD|AUD|INR|JPY|zł|kr|pounds?|euros?|dollars?)"
 _FIGURE = r"\d(?:[\d,.'’]|[ \u202f](?=\d{3}\b))*(?<=\d)"
@@ -27,7 +27,7 @@ _AMOUNT_LABEL = re.compile(r"amount|balance|total|price|salary|debt|income|refun
 
 @dataclass(frozen=True)
 class Value:
-    kind: Kind
+    kind: ValueKind
     text: str
     start: int
     end: int
@@ -43,12 +43,12 @@ def month_numbers() -> dict[str, int]:
 
 
 @cache
-def _patterns() -> list[tuple[Kind, re.Pattern[str]]]:
+def _patterns() -> list[tuple[ValueKind, re.Pattern[str]]]:
     """In order: an earlier one takes its text away from the later ones."""
     names = {"Sept", *(name.strip(".") for _, name in month_names())}
     month = rf"(?i:{'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})\b\.?"
     day = r"[0-3]?\d(?:st|nd|rd|th|er|\.)?"
-    patterns: list[tuple[Kind, str]] = [
+    patterns: list[tuple[ValueKind, str]] = [
         ("email", r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"),
         ("date", r"(?<![\w-])(?:19|20)\d\d([-/.])[01]?\d\1[0-3]?\d(?:[T ]\d\d:\d\d[\d:.+Z-]*)?(?![\d-])"),
         ("date", r"(?<![\w/.-])[0-3]?\d([-/.])[0-3]?\d\1(?:19|20)?\d\d\b(?![/.-]\d)"),
@@ -70,7 +70,7 @@ def _patterns() -> list[tuple[Kind, re.Pattern[str]]]:
 
 
 def values_in(text: str, label: str = "") -> list[Value]:
-    """In the order in which they stand. A field's `label` settles what a bare number is."""
+    """The values in a text, in order. A field's `label` settles what a bare number is."""
     if label and (kind := _kind_of_field(label, text)):
         return [Value(kind, text, 0, len(text))]
     found, left = [], text
@@ -81,7 +81,7 @@ def values_in(text: str, label: str = "") -> list[Value]:
     return sorted(found, key=lambda value: value.start)
 
 
-def _kind_of_field(label: str, text: str) -> Kind | None:
+def _kind_of_field(label: str, text: str) -> ValueKind | None:
     if _PHONE_LABEL.search(label) and re.fullmatch(r"\+?[\d ()./-]{7,}", text):
         return "phone"
     if _AMOUNT_LABEL.search(label) and re.fullmatch(rf"-?{_FIGURE}", text):

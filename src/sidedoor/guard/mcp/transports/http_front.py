@@ -155,7 +155,7 @@ class _Endpoint:
 
 
 def _check_origin(request: Request) -> None:
-    """Else any web page could call the server's tools through the user's browser."""
+    """Refuses other origins, or any web page could call the server's tools through the user's browser."""
     with suppress(ValueError):
         if urlsplit(request.headers.get("origin", "//localhost")).hostname in _LOCAL_HOSTS:
             return

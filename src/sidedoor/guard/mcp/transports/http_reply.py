@@ -26,7 +26,7 @@ class Reply:
         await self._write(_event(message))
 
     async def finish(self, message: Json | None, status: int = 200) -> None:
-        """A stream has its status already."""
+        """Ends the reply. A stream keeps the status that it was opened with."""
         async with self._writing:
             self._is_finished = True
             if self._is_stream:

@@ -137,7 +137,7 @@ def _trusted() -> ssl.SSLContext:
 
 
 def _routing_headers(request: Json) -> dict[str, str]:
-    """They repeat the request, so they are made from the disguised one."""
+    """The headers that repeat parts of a request. They are made from the disguised one."""
     if not (version := stated_version(request)):
         return {}
     headers = {MCP_PROTOCOL_VERSION_HEADER: version, MCP_METHOD_HEADER: request["method"]}

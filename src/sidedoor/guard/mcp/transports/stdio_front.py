@@ -31,14 +31,14 @@ async def serve_stdio(guard: Guard, connect: Connect, headers: Headers, read_onl
     """Serves until the client closes standard input."""
     # Python would put Ctrl-C off until the thread that reads standard input gets a line.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    async with stdio_server() as streams:
-        await relay(guard, connect, headers, *streams, read_only)
+    async with stdio_server() as (read, write):
+        await relay(guard, connect, headers, read, write, read_only)
 
 
 async def relay(
     guard: Guard, connect: Connect, headers: Headers, read: Any, write: Any, read_only: Collection[str] = ()
 ) -> None:
-    """`read` and `write` are the streams of one of the SDK's transports."""
+    """Serves one client. `read` and `write` are the streams of one of the SDK's transports."""
 
     async def deliver(message: Json) -> None:
         with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):

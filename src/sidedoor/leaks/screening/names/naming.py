@@ -10,7 +10,7 @@ from typing import Literal
 from sidedoor.leaks.screening.memo import memoised
 from sidedoor.leaks.screening.names.spellings import PARTICLES, RARE, VERY_RARE, exact_key, shortened, sound
 from sidedoor.leaks.screening.plain import Plain
-from sidedoor.leaks.screening.prints import Index, People, Sighting
+from sidedoor.leaks.screening.prints import Index, PersonIds, Sighting
 from sidedoor.leaks.spelling.words import OPENERS, TITLES, surprise
 from sidedoor.subjects.spotting import vocabulary
 
@@ -76,12 +76,12 @@ class Naming:
         return frozenset(people)
 
     def _find_near_bearers(self, word: str) -> frozenset[int]:
-        """Of whose name this could be a slip. Maria is none for Marta, but Hanson may be one for Hansen."""
+        """The people whose name this could be a slip for: Hanson for Hansen, but not Maria for Marta."""
         people = [one for key in shortened(sound(word)) if key for one in self._index.holders(f"near|{key}")]
         least_rare = RARE if word.islower() or len(word) < _LONG_SURNAME else _WELL_KNOWN
         return frozenset(people if people and surprise(word.lower()) >= least_rare else ())
 
-    def _nearly_alone(self, word: str) -> People:
+    def _nearly_alone(self, word: str) -> PersonIds:
         if not self._has_single_names or surprise(word.lower()) < VERY_RARE:
             return ()
         return tuple({one for key in shortened(sound(word)) for one in self._index.holders(f"nearly|{key}")})
@@ -160,7 +160,7 @@ class Naming:
         elif rarity >= VERY_RARE and not self._index.free_holders(f"part|{small}") and not _has_company(plain, place):
             yield from (_sighting(plain, place, place, person, sure=False) for person in people)
 
-    def _titled(self, title: str, family: str) -> People:
+    def _titled(self, title: str, family: str) -> PersonIds:
         """Mr Kowalczyk is not Marta. Where the documents show no one's gender, he may be."""
         gender = vocabulary.TITLES.get(title.lower())
         opposite = self._holders(f"gender|{'male' if gender == 'female' else 'female'}") if gender else ()
@@ -227,7 +227,9 @@ def _are_middle_names(middle: list[str], words: list[str], gaps: list[str]) -> b
 
 
 def _looseness(gap: str) -> int:
-    return 2 if "\n" in gap else 1 if gap.strip(" -'") else 0
+    if "\n" in gap:
+        return 2
+    return 1 if gap.strip(" -'") else 0
 
 
 def _is_joined(plain: Plain, place: int, step: int, looseness: int) -> bool:

@@ -9,7 +9,7 @@ from anyascii import anyascii
 from sidedoor.leaks.screening.memo import memoised
 from sidedoor.leaks.screening.names.spellings import FOREIGN_WORD, skeleton_key
 from sidedoor.leaks.screening.plain import UNSPACED
-from sidedoor.leaks.screening.prints import Index, People, Sighting
+from sidedoor.leaks.screening.prints import Index, PersonIds, Sighting
 from sidedoor.leaks.screening.squeezed import squeeze
 
 _UNSPACED_RUN = re.compile(rf"[{UNSPACED}](?: ?[{UNSPACED}])*")
@@ -53,12 +53,13 @@ class Scripts:
                     for person in self._index.holders(f"characters|{characters[start:end]}"):
                         yield Sighting(person, (places[start], places[end - 1] + 1), "name")
             # Two syllables sound like too many words, unless they are all that there is.
-            for size in _SYLLABLES if len(characters) > 2 else (2,):
+            sizes = _SYLLABLES if len(characters) > 2 else (2,)
+            for size in sizes:
                 if len(some := characters[start : start + size]) == size:
                     for person in self._sounding_like(some):
                         yield Sighting(person, (places[start], places[start + size - 1] + 1), "name")
 
-    def _sounding_like(self, characters: str) -> People:
+    def _sounding_like(self, characters: str) -> PersonIds:
         """Where her own characters are known, one must agree: 陈美玲 is 陳美玲 in the simplified script."""
         people = self._index.holders(f"joined|{squeeze(anyascii(characters))}")
         if not people or self._index.free_holders(f"characters|{characters}"):

@@ -62,7 +62,7 @@ def skeleton_key(first: str, second: str) -> str:
 
 
 def words_of(name: str) -> list[str]:
-    """In small letters, without titles. 林美玲 gives lin and meiling."""
+    """A name's words in small letters, without titles. 林美玲 gives lin and meiling."""
     if _IS_UNSPACED.fullmatch(name) and len(name.split()) == 1 and not "\u3040" <= name[0] <= "\u30ff":
         return [word for part in (name[0], name[1:]) if (word := squeeze(anyascii(part)))]
     spoken = in_speaking_order(name)
@@ -76,7 +76,7 @@ def exact_key(words: list[str]) -> str:
 
 
 def listed_key(name: str) -> str:
-    """By which a person is found to be added to, or removed."""
+    """The key by which a person is found, to be added to or removed."""
     spelling = "".join(name.split()) if _IS_UNSPACED.fullmatch(name) else "".join(re.findall(r"\d", name))
     return f"listed|{exact_key(words_of(name))}|{spelling}"
 
