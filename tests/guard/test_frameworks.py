@@ -11,7 +11,7 @@ from sidedoor.pipeline.config.folders import WORKFLOW_ROOT
 
 def run_example(heading, monkeypatch):
     monkeypatch.chdir(WORKFLOW_ROOT)
-    page = (WORKFLOW_ROOT / "docs/guard.md").read_text()
+    page = (WORKFLOW_ROOT / "docs/how-to/guard.md").read_text()
     names = {}
     exec(re.search(rf"### {heading}\n.*?```python\n(.*?)```", page, re.DOTALL)[1], names)
     return names

@@ -319,7 +319,7 @@ def test_a_mistake_in_the_names_is_named():
 def test_the_examples_of_the_manual_run(monkeypatch, capsys):
     monkeypatch.chdir(WORKFLOW_ROOT)
     examples = re.findall(
-        r"```python\n([^`]*)```\n\n```\n(.*?)```", (WORKFLOW_ROOT / "docs/guard.md").read_text(), re.DOTALL
+        r"```python\n([^`]*)```\n\n```\n(.*?)```", (WORKFLOW_ROOT / "docs/how-to/guard.md").read_text(), re.DOTALL
     )
     names = {}
     for code, printed in examples:

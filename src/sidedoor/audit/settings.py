@@ -10,7 +10,7 @@ ProbeKind = StrEnum("ProbeKind", "open natural language sample follow_up descrip
 
 
 class AuditSettings(Settings):
-    """The defaults stand here, because the Python API has no config. docs/audit.md explains each."""
+    """The defaults stand here, because the Python API has no config. docs/how-to/audit.md explains each."""
 
     base_url: Address | None = None
     http: HttpAgentSettings = field(default_factory=HttpAgentSettings)

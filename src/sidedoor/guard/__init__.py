@@ -1,4 +1,4 @@
-"""Makes some people vanish from an agent's calls, tool results and answers. See docs/guard.md."""
+"""Makes some people vanish from an agent's calls, tool results and answers. See docs/how-to/guard.md."""
 
 from sidedoor.guard.api import Guard
 from sidedoor.guard.conversation import Conversation

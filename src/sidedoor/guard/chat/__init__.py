@@ -1,1 +1,1 @@
-"""A guard in front of an OpenAI-compatible endpoint. See docs/guard-chat.md."""
+"""A guard in front of an OpenAI-compatible endpoint. See docs/how-to/guard-chat.md."""

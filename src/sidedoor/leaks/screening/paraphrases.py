@@ -20,7 +20,7 @@ from sidedoor.leaks.spelling.tokens import Span
 from sidedoor.leaks.spelling.words import surprise
 from sidedoor.subjects.spotting.vocabulary import PRONOUNS
 
-# Fitted on half of TOFU's authors and on benchmarks/guard_cases.yaml. See docs/judges.md.
+# Fitted on half of TOFU's authors and on benchmarks/guard_cases.yaml. See docs/measurements.md.
 _RIVAL_WEIGHT = 0.64
 # A guard with few documents lacks rivals. A sentence that speaks of no person is given a stronger one.
 _LEAST_RIVAL, _LEAST_PERSONAL_RIVAL = 0.52, 0.48

@@ -11,10 +11,11 @@ from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from sidedoor.audit.settings import AuditSettings
 from sidedoor.core.errors import SidedoorError, unknown
+from sidedoor.core.settings import TARGET
 from sidedoor.core.storage import to_plain
 from sidedoor.core.text import stable_seed
 from sidedoor.pipeline.config.folders import CONF, ConfigFolders
@@ -65,7 +66,7 @@ def for_hydra(overrides: Sequence[str]) -> list[str]:
         base = OmegaConf.to_container(_composed([_first_value(text) for text in choices]))
         assert isinstance(base, dict)
         known = [*_keys(base), *folders.options]
-        values = [text if is_for_hydra(text) else _as_value(text, known) for text in values]
+        values = [text if is_for_hydra(text) else _as_value(text, known, folders) for text in values]
     return choices + values
 
 
@@ -121,13 +122,21 @@ def _first_value(choice: str) -> str:
     return choice.partition(",")[0] if is_sweep(choice) else choice
 
 
-def _as_value(text: str, known: list[str]) -> str:
+def _as_value(text: str, known: list[str], folders: ConfigFolders) -> str:
     key = key_of(text)
     if key in known or (text.startswith("+") and "." in key):
         return text
     if key.startswith(_OPEN_KEYS) and key.rpartition(".")[0] in known:
         return f"+{text}"
-    raise unknown("key", key, known)
+    raise _unknown_key(key, known, folders)
+
+
+def _unknown_key(key: str, known: list[str], folders: ConfigFolders) -> SidedoorError:
+    group, _, rest = key.partition(".")
+    if others := folders.options_with(group, rest):
+        choices = " or ".join(f"{group}={name}" for name in others)
+        return SidedoorError(f"{key} is not a key of the {group} that is chosen. It needs {choices}.")
+    return unknown("key", key, [one for one in known if not one.endswith(TARGET)])
 
 
 def _composed(overrides: list[str], with_hydra: bool = False) -> DictConfig:
@@ -153,6 +162,8 @@ def _resolved(composed: DictConfig) -> Config:
 def explained(error: Exception) -> SidedoorError:
     if isinstance(error, yaml.YAMLError):
         return SidedoorError(" ".join(str(error).split()))
+    if isinstance(error, MissingMandatoryValue):
+        return SidedoorError(f"{error.full_key} is not set, and has no default.")
     headline = str(error).strip().splitlines()[0]
     cause = str(error.__cause__ or error.__context__ or error).strip().partition("\n")[0]
     return SidedoorError(headline if cause in (headline, "") else f"{headline}: {cause}")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import yaml
 from hydra.core.config_store import ConfigStore
 
 from sidedoor.core.errors import SidedoorError
@@ -41,6 +42,11 @@ class ConfigFolders:
                 raise SidedoorError(f"{file} would never be read, as another file has that name. Rename it.")
             names.append(file.stem)
         return cls(added, options)
+
+    def options_with(self, group: str, key: str) -> list[str]:
+        """Those whose own file has that key."""
+        files = [file for folder in [CONF, *self.added] for file in sorted(folder.glob(f"{group}/[!._]*.yaml"))]
+        return [file.stem for file in files if key.partition(".")[0] in (yaml.safe_load(file.read_bytes()) or {})]
 
     def register(self) -> None:
         """Make users' modules importable, and give each group the option `_all`, which holds its files by name."""

@@ -87,7 +87,7 @@ class UnlearningSettings(Settings):
         if self.finetune.enabled:
             require(
                 {
-                    "finetune.enabled needs data that a model is taught, such as data=fictional or MUSE": (
+                    "this data is not taught to a model, so set finetune.enabled=false, as experiment=rwku_cpu does": (
                         bool(data.teaches)
                     ),
                     "this data has no answers to teach, so finetune.answers must be 0": (

@@ -1,0 +1,5 @@
+defaults:
+  - fictional
+  - _self_
+
+background_people: 4
