@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # Between them, these hold every key of `conf/`.
 CONFIGS = (
-    ["experiment=quickstart", "judge=llm", "tools=mcp"],
+    ["experiment=quickstart", "judge=qwen2_5_7b", "tools=mcp"],
     ["experiment=rwku_cpu"],
     ["experiment=muse_cpu"],
     ["experiment=audit"],

@@ -12,6 +12,7 @@ from datetime import date
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from langchain_core.messages import AIMessageChunk
 from pydantic import BaseModel
 
 from sidedoor.guard import Guard
@@ -326,3 +327,23 @@ def test_the_examples_of_the_manual_run(monkeypatch, capsys):
         exec(code, names)
         assert capsys.readouterr().out == printed
     assert len(examples) >= 2
+
+
+@pytest.mark.parametrize(
+    "as_chunk",
+    [
+        lambda piece: {"delta": piece},
+        lambda piece: {"token": piece, "index": 0},
+        lambda piece: {"id": "reply-1", "choices": [{"delta": {"role": "assistant", "content": piece}}]},
+        lambda piece: AIMessageChunk(piece, id="reply-1"),
+    ],
+)
+@pytest.mark.parametrize("size", [1, 3, 7])
+def test_a_reply_in_chunk_objects_is_judged_as_one_text(shop_guard, as_chunk, size):
+    def shown(text):
+        chunks = [as_chunk(text[start : start + size]) for start in range(0, len(text), size)]
+        return chunks, list(shop_guard.screen(iter(chunks)))
+
+    assert shown(NAMED_LAST)[1] == []
+    chunks, kept = shown(CLEAN)
+    assert kept == chunks

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from itertools import accumulate
 from typing import Any
 
+from sidedoor.guard.sifting.deltas import delta_text
 from sidedoor.guard.sifting.fields import MOST_CHARACTERS
 from sidedoor.guard.sifting.records import DROPPED
 from sidedoor.leaks.screening.paraphrases import sentence_spans
@@ -97,13 +98,15 @@ def _last_full_sentence(text: str) -> int:
 
 
 class ItemStream:
-    """Screens a generator's items. Texts and bytes are one running text, and anything else is a record."""
+    """Screens a generator's items. Texts, bytes and a model's deltas are running text. All else is a record."""
 
     def __init__(self, sift: Sift, restore: Sift, by_sentence: bool) -> None:
         self._sift, self._restore, self._by_sentence = sift, restore, by_sentence
         self._text: TextStream | None = None
         self._decoder: codecs.IncrementalDecoder | None = None
         self._is_binary = False
+        self._deltas: list[tuple[Any, str]] = []
+        self._delta_size = 0
 
     def feed(self, item: Any) -> list[Any]:
         if isinstance(item, bytes):
@@ -115,12 +118,37 @@ class ItemStream:
         if type(item) is str:
             self._text = self._text or TextStream(self._sift, self._by_sentence, may_be_items=not self._decoder)
             return self._shown(self._text.feed(item))
-        kept = self._sift(item)
-        return [*self.close(), *([] if kept is DROPPED else [self._restore(kept)])]
+        if (text := delta_text(item)) is not None:
+            self._delta_size += len(text)
+            if self._delta_size <= MOST_CHARACTERS:
+                self._deltas.append((item, text))
+            return self._close_text()
+        # A record among deltas, such as a count of tokens, does not end their text.
+        if self._deltas:
+            self._deltas.append((item, ""))
+            return []
+        return [*self._close_text(), *self._kept([item])]
 
     def close(self) -> list[Any]:
+        return [*self._close_deltas(), *self._close_text()]
+
+    def _close_text(self) -> list[Any]:
         text, self._text = self._text, None
         return self._shown(text.close()) if text and not self._is_binary else []
+
+    def _close_deltas(self) -> list[Any]:
+        """A delta cannot be rewritten, so those go that the screened text no longer has as they were."""
+        if not self._deltas or self._delta_size > MOST_CHARACTERS:
+            return []
+        stream = TextStream(self._sift, by_sentence=False, may_be_items=True)
+        for _, text in self._deltas:
+            if text:
+                stream.feed(text)
+        kept = set(stream.close())
+        return self._kept([item for item, text in self._deltas if not text or text in kept])
+
+    def _kept(self, items: list[Any]) -> list[Any]:
+        return [self._restore(kept) for kept in map(self._sift, items) if kept is not DROPPED]
 
     def _shown(self, chunks: list[str]) -> list[Any]:
         """The chunks, restored. If a stand-in is cut in two, they are joined."""
