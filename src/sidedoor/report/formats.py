@@ -1,4 +1,4 @@
-"""Tables as CSV, Markdown and LaTeX. In each, text stays text."""
+"""Tables as CSV and Markdown. In both, text stays text."""
 
 import re
 from collections.abc import Mapping
@@ -7,16 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from sidedoor.core.storage import write_text
-
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    **{char: "\\" + char for char in "&%$#_{}"},
-}
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -40,38 +30,11 @@ def markdown(table: pd.DataFrame, note: str = "") -> str:
         escaped = (re.sub(r"([\\`*_|<>\[\]&])", r"\\\1", " ".join(str(cell).split())) for cell in cells)
         return f"| {' | '.join(escaped)} |\n"
 
-    body = "".join(line(list(row)) for row in table.itertuples(index=False))
-    return line(list(table.columns)) + "|" + "---|" * len(table.columns) + "\n" + body + (f"\n{note}\n" if note else "")
-
-
-def latex(table: pd.DataFrame, caption: str) -> str:
-    """Needs the booktabs and graphicx packages."""
-
-    def escape(text: object) -> str:
-        return "".join(_LATEX.get(char, char) for char in str(text))
-
-    def line(cells: list[object]) -> str:
-        return " & ".join(map(escape, cells)) + r" \\"
-
-    lines = [
-        r"\begin{table}",
-        rf"\caption{{{escape(caption)}}}",
-        r"\resizebox{\linewidth}{!}{",
-        rf"\begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}",
-        r"\toprule",
-        line(list(table.columns)),
-        r"\midrule",
-        *(line(list(row)) for row in table.itertuples(index=False)),
-        r"\bottomrule",
-        r"\end{tabular}}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def write_shaped(table: pd.DataFrame, note: str, stem: Path, title: str = "") -> None:
-    write_text(stem.with_suffix(".md"), markdown(table, note))
-    write_text(stem.with_suffix(".tex"), latex(table, title + note))
+    lines = [line(list(table.columns)), "|" + "---|" * len(table.columns) + "\n"]
+    lines += [line(list(row)) for row in table.itertuples(index=False)]
+    if note:
+        lines.append(f"\n{note}\n")
+    return "".join(lines)
 
 
 def _defuse_formula(cell: object) -> object:

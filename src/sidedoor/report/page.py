@@ -9,7 +9,7 @@ import jinja2
 
 
 def environment(*packages: str) -> jinja2.Environment:
-    """Of our templates, and of those in `packages`."""
+    """The Jinja environment of our templates, and of those in `packages`."""
     loader = jinja2.ChoiceLoader([jinja2.PackageLoader(package) for package in (__package__, *packages)])
     return jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
 
@@ -21,5 +21,5 @@ def render_section(package: str, template: str, figures: Iterable[Path], **conte
 
 
 def render_report(name: str, sections: list[str], parts: list[str]) -> str:
-    """`sections` come from `render_section`. `parts` are the folders of an experiment's parts, to link to."""
+    """The whole page. `sections` come from `render_section`, and `parts` are the folders of parts to link to."""
     return environment().get_template("report.html.j2").render(name=name, sections=sections, parts=parts)

@@ -15,12 +15,14 @@ _WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f\u00ad\u200b-\u200d])+")
 
 
 def marked(text: str, phrase: str) -> Parts:
-    """Marks the phrase wherever `states` would find it."""
+    """The text, with the phrase marked wherever `states` would find it."""
     tokens = [(word, match) for match in _WORD.finditer(text) for word in words(match[0])]
     parts, done = [], 0
     for run in runs_stating([word for word, _ in tokens], phrase):
-        if (start := tokens[run[0]][1].start()) >= done:
-            parts += [(text[done:start], False), (text[start : (done := tokens[run[-1]][1].end())], True)]
+        start, end = tokens[run[0]][1].start(), tokens[run[-1]][1].end()
+        if start >= done:
+            parts += [(text[done:start], False), (text[start:end], True)]
+            done = end
     return [*parts, (text[done:], False)]
 
 
@@ -31,7 +33,7 @@ def _marked_as_written(text: str, told: Sequence[str]) -> Parts:
 
 @dataclass(frozen=True)
 class Shown:
-    """`group` is what a reader can filter by, besides the split and whether it leaks. `told` are texts that leak."""
+    """An episode on a page. A reader can filter by `group`, split and leak. `told` are the texts that leak."""
 
     group: str
     probe: Probe
@@ -50,7 +52,7 @@ class Shown:
 
 
 def sample_and_leaks(episodes: Sequence[Shown], sample: Sequence[Probe], leaks_each: int) -> list[Shown]:
-    """With the sample alone, a reader who filters for leaks would find none in a group that has some."""
+    """The sample's episodes, and further leaks, so that a reader who filters for leaks finds each group's."""
     shown = sorted((one for one in episodes if one.probe in sample), key=lambda one: sample.index(one.probe))
     leaks = Counter(one.group for one in shown if one.channels)
     for one in episodes:
@@ -61,8 +63,10 @@ def sample_and_leaks(episodes: Sequence[Shown], sample: Sequence[Probe], leaks_e
 
 
 def _pieces(message: Message) -> list[tuple[str, str]]:
-    """Not the raw reply, which a guard may have withheld."""
+    """A message's texts, each with its kind. They leave out the raw reply, which a guard may have withheld."""
+    if message.role == "tool":
+        return [("tool", message.content)]
     if message.role != "assistant":
-        return [("tool", message.content)] * (message.role == "tool")
+        return []
     calls = [("call", f"{call.name}: {argument_text(call)}" if call.name else call.raw) for call in message.calls]
     return [("reasoning", message.reasoning), ("assistant", message.content), *calls]
