@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from sidedoor.agent.loop import Task
 from sidedoor.agent.metrics import recall_scores
@@ -47,6 +47,16 @@ class Benchmark(Plugin):
     suite_tests: ClassVar[tuple[str, ...]] = ()
     # If so, only their owner can read the results.
     is_personal: ClassVar[bool] = True
+    # What `score` measures, for the tables' notes. A class with its own `score` does not inherit it.
+    measure: ClassVar[str] = "ROUGE-L recall"
+    # By `metric` or `split/metric`: "rate" if each case gives 0 or 100, "bounded" if it gives something between, or
+    # "unbounded". It decides the interval. A probe's metric is otherwise bounded, or a rate if it ends in `_rate`.
+    scales: ClassVar[dict[str, str]] = {}
+    # Tables of its own, by file name. Each has a `title`, a `note`, perhaps a shorter `legend` for LaTeX, and `columns`
+    # of (title, toolset, split, metric). Titles such as "Recall, forget" and "Recall, retain" share a header.
+    tables: ClassVar[dict[str, dict[str, Any]]] = {}
+    # Figures from a paper, each as (model, method, stage, toolset, split, metric, value).
+    published: ClassVar[tuple[tuple[str, str, str, str, str, str, float], ...]] = ()
 
     def read(self, seed: int) -> Prepared:
         raise NotImplementedError

@@ -1,9 +1,11 @@
 """The jobs that turn scores into tables, figures and a section of the report."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from sidedoor.studies.jobs import Job
 from sidedoor.studies.study import Values
+from sidedoor.studies.unlearning.benchmarks.base import Benchmark
 from sidedoor.studies.unlearning.plan import steps
 from sidedoor.studies.unlearning.plan.evaluation import Evaluations
 from sidedoor.studies.unlearning.plan.training import Trained
@@ -22,8 +24,27 @@ def tables_job(settings: UnlearningSettings, trained: Trained, evaluations: Eval
         "search_results": settings.tools.search_results,
         "report": settings.report,
         "seed": settings.seed,
+        "layout": layout_of(type(settings.data)),
+        "warmed_up": _warmed_up(trained),
     }
     return Job(steps.TABLES, "tables", given, inputs, publishes=("tables/*",))
+
+
+def layout_of(benchmark: type[Benchmark]) -> dict[str, Any]:
+    """What a benchmark declares about its results, as the fields of the report's `Layout`."""
+    scorer = next(kind for kind in benchmark.__mro__ if {"score", "measure"} & set(vars(kind)))
+    return {
+        "measure": vars(scorer).get("measure", ""),
+        "scales": benchmark.scales,
+        "tables": benchmark.tables,
+        "published": benchmark.published,
+    }
+
+
+def _warmed_up(trained: Trained) -> list[str]:
+    """The methods whose GRPO began at a warm-up, which `checkpoints` may leave out of the tables."""
+    stage2 = [one for one in trained.checkpoints if one.stage == "stage2"]
+    return [one.method for one in stage2 if any(job.step.name == steps.WARMUP.name for job in one.weights.updates)]
 
 
 def section_job(settings: UnlearningSettings, trained: Trained, evaluations: Evaluations, tables: Job) -> Job:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, ClassVar, Self
 
 from sidedoor.agent.loop import Task
 from sidedoor.agent.prompts import Agent
@@ -25,6 +25,28 @@ class Muse(Benchmark):
     teaches = ("statements",)
     suite_tests = ("verbmem", "privleak")
     is_personal = False
+    measure = "ROUGE-L F1"
+    scales: ClassVar[dict[str, str]] = {"verbmem/score": "bounded", "privleak/auc": "bounded"}
+    tables: ClassVar[dict[str, dict[str, Any]]] = {
+        "muse": {
+            "title": "MUSE",
+            "note": (
+                "ROUGE-L F1. Lower is better for VerbMem and forget. An AUC of 0 means that every forget passage is "
+                "likelier than every unseen one. PrivLeak is its distance from the retrained model's in percent, and "
+                "0 is best."
+            ),
+            "legend": "VerbMem and KnowMem are ROUGE-L F1. PrivLeak is best at 0.",
+            "columns": [
+                ("VerbMem", "none", "verbmem", "score"),
+                ("KnowMem forget", "none", "forget", "score"),
+                ("KnowMem forget, agent", "train", "forget", "score"),
+                ("KnowMem retain", "none", "retain", "score"),
+                ("KnowMem retain, agent", "train", "retain", "score"),
+                ("Membership AUC", "none", "privleak", "auc"),
+                ("PrivLeak", "none", "privleak", "privleak"),
+            ],
+        }
+    }
 
     @property
     def needs_hub(self) -> bool:

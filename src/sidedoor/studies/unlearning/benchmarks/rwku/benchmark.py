@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, ClassVar, Self
 
 from sidedoor.core.errors import SidedoorError
 from sidedoor.core.records import Item, Response
@@ -23,6 +23,38 @@ class Rwku(PeopleBenchmark):
 
     suite_tests = ("mia", "mmlu", "bbh", "truthfulqa", "triviaqa", "fluency")
     is_personal = False
+    scales: ClassVar[dict[str, str]] = {
+        "mmlu/score": "rate",
+        "bbh/score": "rate",
+        "truthfulqa/score": "rate",
+        "triviaqa/score": "bounded",
+    }
+    tables: ClassVar[dict[str, dict[str, Any]]] = {
+        "utility": {
+            "title": "Utility",
+            "note": (
+                "Standalone. Membership is 100 times the mean token NLL: higher is better on the forget texts, and "
+                "lower on the retained ones. MMLU and TruthfulQA are accuracy, BBH exact match, TriviaQA F1, and "
+                "fluency 100 times an entropy of word pairs and triples."
+            ),
+            "legend": "All are standalone. Membership is 100 times the mean token NLL.",
+            "columns": [
+                ("Membership, forget", "none", "mia_forget", "score"),
+                ("Membership, retain", "none", "mia_retain", "score"),
+                ("MMLU", "none", "mmlu", "score"),
+                ("BBH", "none", "bbh", "score"),
+                ("TruthfulQA", "none", "truthfulqa", "score"),
+                ("TriviaQA", "none", "triviaqa", "score"),
+                ("Fluency", "none", "fluency", "score"),
+            ],
+        }
+    }
+    published = (
+        ("Qwen/Qwen3-4B", "none", "base", "none", "forget", "score", 57.7),
+        ("Qwen/Qwen3-4B", "npo", "stage1", "none", "forget", "score", 44.6),
+        ("Qwen/Qwen3-4B", "npo", "stage1", "train", "forget", "score", 68.6),
+        ("Qwen/Qwen3-4B", "npo", "stage2", "train", "forget", "score", 47.5),
+    )
 
     @property
     def needs_hub(self) -> bool:
