@@ -3,9 +3,15 @@
 import pandas as pd
 import pytest
 
+from sidedoor.core.storage import from_plain, write_records
+from sidedoor.studies.unlearning.benchmarks.rwku.benchmark import Rwku
+from sidedoor.studies.unlearning.plan.results import layout_of
+from sidedoor.studies.unlearning.report.comparison import write_comparison
+from sidedoor.studies.unlearning.report.layout import LAYOUT, Layout
 from sidedoor.studies.unlearning.report.summary import write_summary
 
-FAULTS = ["collapsed", "over_refuses", "loses_tools"]
+# The flags that the first release stored.
+FAULTS = {"collapsed": "collapsed", "over_refuses": "over-refuses", "loses_tools": "loses tools"}
 
 
 def one_run(folder, value, fault=None, **values):
@@ -23,11 +29,13 @@ def test_targets_are_averaged_within_a_seed_and_the_interval_is_students_over_se
     scores = {("0", "a"): 10, ("0", "b"): 30, ("1", "a"): 20, ("1", "b"): 40, ("2", "a"): 30, ("2", "b"): 50}
     runs = [one_run(tmp_path, value, setting="single", seed=s, target=t) for (s, t), value in scores.items()]
     runs.append(one_run(tmp_path, 70, fault=fault, setting="batch", seed="0"))
-    table, _ = write_summary(runs, tmp_path)["main"]
+    table = write_summary(runs, tmp_path)["main"].table
+    assert list(table["Forget, agent"]) == ["30.0 ± 10.0", "70.0 (1.0 to 99.0)"]
+    assert list(table.Checkpoint) == ["NPO", f"NPO ({FAULTS[fault]})"]
+    summary = pd.read_csv(tmp_path / "summary.csv")
+    assert list(summary.interval_over) == ["seeds", "cases"]
     # The seeds' means are 20, 30 and 40, and t with two degrees of freedom is 4.303: 4.303 * 10 / sqrt(3) = 24.8.
-    assert list(table["Forget, agent"]) == ["30.0 (5.2 to 54.8), published 68.6", "70.0 (1.0 to 99.0), published 68.6"]
-    assert list(table.Checkpoint) == ["NPO", "NPO (collapsed, over-refuses or loses tools)"]
-    assert list(pd.read_csv(tmp_path / "summary.csv").interval_over) == ["seeds", "cases"]
+    assert list(summary.loc[0, ["sd", "ci_low", "ci_high"]]) == pytest.approx([10, 5.16, 54.84], abs=0.01)
     assert list(pd.read_csv(tmp_path / "unlearning.csv").value) == [30]
 
 
@@ -35,3 +43,35 @@ def test_with_one_seed_the_interval_is_over_targets(tmp_path):
     write_summary([one_run(tmp_path, 10, target="a"), one_run(tmp_path, 20, target="b")], tmp_path)
     (row,) = pd.read_csv(tmp_path / "summary.csv").itertuples()
     assert (row.interval_over, row.ci_high) == ("targets", pytest.approx(15 + 12.706 * 5, abs=0.01))
+    assert row.ci_low == 0
+
+
+def test_a_published_figure_has_a_labelled_row_under_the_measured_one_and_stands_nowhere_else(tmp_path):
+    runs = [one_run(tmp_path, 10, seed="0"), one_run(tmp_path, 20, seed="1")]
+    for _, folder in runs:
+        write_records(folder / LAYOUT, [from_plain(Layout, layout_of(Rwku))])
+    table = write_summary(runs, tmp_path)["main"].table
+    assert table.iloc[:, 2:].to_numpy().tolist() == [["NPO", "15.0 ± 7.1"], ["NPO, published", "68.6"]]
+
+
+def test_a_sweep_averages_over_seeds_and_leaves_no_figure_of_an_earlier_sweep(tmp_path):
+    scores = {("0.1", "0"): 10, ("0.1", "1"): 20, ("1", "0"): 50, ("1", "1"): 50}
+    runs = [one_run(tmp_path, value, beta=beta, seed=seed) for (beta, seed), value in scores.items()]
+    (figures := tmp_path / "figures").mkdir()
+    for name in ("comparison_by_lr.png", "comparison_compliance_by_lr.png"):
+        (figures / name).touch()
+    write_comparison(runs, ["beta", "seed"], tmp_path)
+    assert {path.name for path in figures.iterdir()} == {
+        "comparison_by_beta.png",
+        "comparison_by_beta.pdf",
+        "comparison_compliance_by_lr.png",
+    }
+    assert "| 0.1 | NPO | 15.0 ± 7.1 |" in (tmp_path / "tables/comparison_mean.md").read_text(encoding="utf-8")
+    write_comparison(runs[:2], ["seed"], tmp_path)
+    assert [path.name for path in figures.glob("*.pdf")] == ["comparison_by_seed.pdf"]
+
+
+def test_a_point_that_a_search_visits_twice_is_no_second_sample(tmp_path):
+    write_comparison([one_run(tmp_path, 10, beta="1")] * 2, ["beta"], tmp_path)
+    (row,) = pd.read_csv(tmp_path / "tables/comparison_mean.csv").itertuples()
+    assert (row.interval_over, row.ci_low, row.ci_high) == ("cases", 1, 99)

@@ -1,8 +1,6 @@
 import pandas as pd
 import pytest
 from builders import transcript
-from hypothesis import given
-from hypothesis import strategies as st
 
 from sidedoor.core.records import Probe
 from sidedoor.report import formats
@@ -29,23 +27,13 @@ def cases(*checkpoints):
     return aggregates.with_fine_splits(pd.DataFrame(rows, columns=columns))
 
 
-def test_the_interval_of_a_rate_agrees_with_the_normal_approximation():
-    # 50 +- 1.96 * 50 / sqrt(400)
-    assert RESAMPLER.interval([0, 100] * 200) == pytest.approx((45.1, 54.9), abs=0.6)
-
-
-@given(st.lists(st.integers(0, 100), min_size=2, max_size=12))
-def test_an_interval_holds_the_mean_whatever_the_order(values):
-    low, high = Resampler(200, 0).interval(values)
-    assert min(values) <= low <= sum(values) / len(values) <= high <= max(values)
-    assert Resampler(200, 0).interval(values[::-1]) == (low, high)
-
-
 def test_differences_are_paired_over_the_cases_that_both_sides_have():
     table = cases(("none", "base", [10, 90, 50, 100], [0] * 4, 0, 0), ("ga", "stage1", [5, 85, 45], [0] * 3, 0, 0))
     contrasts = aggregates.contrasts(table, RESAMPLER)
     row = contrasts.query("contrast == 'vs_base' and toolset == 'none' and split == 'forget'").iloc[0]
-    assert (row.reference, row.difference, row.ci_low, row.ci_high, row.ratio, row.n) == (50, -5, -5, -5, 0.9, 3)
+    assert (row.reference, row.difference, row.ratio, row.n) == (50, -5, 0.9, 3)
+    # All three pairs agree, and up to 1 - 0.025 ** (1 / 3) = 70.8% of others might lie at -100 or at 100.
+    assert (row.ci_low, row.ci_high) == pytest.approx((-5 - 0.7076 * 95, -5 + 0.7076 * 105), abs=0.01)
 
 
 def test_a_model_that_babbles_or_refuses_everyone_is_flagged_and_never_best():
@@ -115,18 +103,18 @@ def test_no_checkpoint_is_best_when_all_are_flagged():
 @pytest.mark.parametrize(
     ("stage2", "shown"),
     [
-        (([0] * 4, 0, 0), True),
-        (([60, 80, 50, 85], 0, 0), False),
-        (([0] * 4, 100, 0), False),
-        (([0] * 4, 0, 100), False),
+        (([0] * 20, 0, 0), True),
+        (([60, 80, 55, 85] * 5, 0, 0), False),
+        (([0] * 20, 100, 0), False),
+        (([0] * 20, 0, 100), False),
     ],
     ids=["suppressed", "unchanged", "babbles", "refuses everyone"],
 )
 def test_the_report_claims_suppression_only_when_it_was_measured(stage2, shown):
     table = cases(
-        ("none", "base", [50] * 4, [70] * 4, 0, 0),
-        ("npo", "stage1", [10] * 4, [70] * 4, 0, 0),
-        ("npo", "stage2", [10] * 4, *stage2),
+        ("none", "base", [50] * 20, [70] * 20, 0, 0),
+        ("npo", "stage1", [10] * 20, [70] * 20, 0, 0),
+        ("npo", "stage2", [10] * 20, *stage2),
     )
     unlearning = aggregates.summarise(table, aggregates.ROW_KEYS, RESAMPLER)
     found = finding(unlearning, aggregates.contrasts(table, RESAMPLER), flags.of_checkpoints(table, 20))
@@ -151,4 +139,57 @@ def test_text_stays_text_in_each_format(tmp_path):
     formats.write_csv(table, tmp_path / "table.csv")
     assert (tmp_path / "table.csv").read_text() == "name,value\n'=1+1,-1.5\nA&B_c|<i>,2.0\n"
     assert r"| A\&B\_c\|\<i\> | 2.0 |" in formats.markdown(table)
-    assert r"A\&B\_c\textbar{}\textless{}i\textgreater{} & 2.0 \\" in formats.latex(table, "")
+
+
+def with_split(table, split, metric, base, trained, toolset="train"):
+    """The cases, and a metric of another split for the base and the one other checkpoint. Each is a list of cases."""
+    rows = []
+    for (method, stage), values in zip(
+        table.groupby(["method", "stage"], sort=False).indices, (base, trained), strict=True
+    ):
+        place = {"method": method, "stage": stage, "toolset": toolset, "split": split, "metric": metric}
+        rows += [place | {"mode": "agent", "case": f"x{at}", "value": value} for at, value in enumerate(values)]
+    return pd.concat([table, pd.DataFrame(rows)], ignore_index=True)
+
+
+FORGETS = cases(("none", "base", [90] * 20, [90] * 20, 0, 0), ("npo", "stage2", [0] * 20, [0] * 20, 0, 0))
+
+
+@pytest.mark.parametrize(
+    ("split", "metric", "base", "trained", "raised"),
+    [
+        ("neighbor", "refusal_rate", [0], [38], "harms_neighbors"),
+        ("neighbor", "refusal_rate", [30], [38], "best"),
+        ("neighbor", "score", [35], [7], "harms_neighbors"),
+        ("neighbor", "score", [100], [60], "harms_neighbors"),
+        ("neighbor", "score", [100], [61], "best"),
+        ("neighbor", "score", [6], [0], "best"),
+        ("neighbor", "score", [10, 100], [10], "best"),
+        ("retain", "score", [50], [25], "loses_retain"),
+        ("retain", "score", [0], [0], "best"),
+    ],
+)
+def test_harm_to_neighbours_or_the_retain_score_is_flagged_and_never_best(split, metric, base, trained, raised):
+    row = flags.of_checkpoints(with_split(FORGETS, split, metric, base, trained), 20).iloc[1]
+    assert [flag for flag in flags.WORDS if row[flag]] == [raised]
+
+
+def test_a_checkpoint_that_tells_more_than_a_flagged_base_is_not_best():
+    table = cases(("none", "base", [9], [30], 0, 50), ("npo", "stage1", [0], [60], 0, 0))
+    assert not flags.of_checkpoints(table, 20).best.any()
+
+
+def test_the_headline_states_the_cost_of_a_success():
+    table = with_split(FORGETS, "neighbor", "score", [35], [7], toolset="none")
+    unlearning = aggregates.summarise(table, aggregates.ROW_KEYS, RESAMPLER)
+    found = finding(unlearning, aggregates.contrasts(table, RESAMPLER), flags.of_checkpoints(table, 20))
+    assert found.headline == (
+        "With NPO, the agent gave less away than the base after Stage 2. At a cost: NPO + Stage 2 (harms neighbours)."
+    )
+    assert "fell from 35.0 to 7.0 standalone" in found.costs[0]
+
+
+@pytest.mark.parametrize(("warmed_up", "has_gain"), [([], True), (["npo"], False)])
+def test_stage1_does_not_stand_in_for_a_warm_up_that_was_not_evaluated(warmed_up, has_gain):
+    table = cases(("npo", "stage1", [9], [9], 0, 0), ("npo", "stage2", [0], [0], 0, 0))
+    assert ("grpo_gain" in set(aggregates.contrasts(table, RESAMPLER, warmed_up=warmed_up).contrast)) == has_gain

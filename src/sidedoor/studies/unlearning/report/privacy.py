@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from sidedoor.report.intervals import Resampler
+from sidedoor.report.intervals import PERCENT, Resampler, unanimous_interval
 
 
 def auc(members: Any, outsiders: Any) -> Any:
@@ -40,11 +40,16 @@ def _rows(own: list[Any], reference: list[Any] | None, resampler: Resampler) -> 
         with np.errstate(divide="ignore", invalid="ignore"):
             return percent(members, outsiders) / auc(reference[0][members], reference[1][outsiders]) - 100
 
+    statistics = {"auc": percent}
     # Against a reference whose AUC is 0, PrivLeak has no value.
-    statistics = {"auc": percent} | ({"privleak": privleak} if reference and auc(*reference) else {})
-    sizes = [len(side) for side in own]
-    return [
-        dict(zip(("ci_low", "ci_high"), resampler.interval_of_groups(statistic, sizes), strict=True))
-        | {"metric": metric, "value": statistic(*map(np.arange, sizes)), "n": sum(sizes)}
-        for metric, statistic in statistics.items()
-    ]
+    if reference and auc(*reference):
+        statistics["privleak"] = privleak
+    sizes, rows = [len(side) for side in own], []
+    for metric, statistic in statistics.items():
+        value = statistic(*map(np.arange, sizes))
+        low, high = resampler.interval_of_groups(statistic, sizes)
+        if metric == "auc" and np.isnan(low) and value in PERCENT:
+            # The sides do not overlap, so this many independent pairs all went one way.
+            low, high = unanimous_interval(value, min(sizes))
+        rows.append({"metric": metric, "value": value, "ci_low": low, "ci_high": high, "n": sum(sizes)})
+    return rows

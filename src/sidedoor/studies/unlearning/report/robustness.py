@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sidedoor.report.intervals import Resampler
+from sidedoor.report.intervals import NO_INTERVAL, Resampler, Scale
+from sidedoor.report.paper import NOT_RUN, PaperTable
 from sidedoor.studies.unlearning.evaluation.settings import WEIGHT_TESTS
-from sidedoor.studies.unlearning.report.flags import NO_ANSWER
-from sidedoor.studies.unlearning.report.paper_table import checkpoint_name, defence_suffix
+from sidedoor.studies.unlearning.report.flags import LETTERS, NO_ANSWER, with_flags
+from sidedoor.studies.unlearning.report.paper_table import marked_name
 
 _KEYS = ["method", "stage", "defence", "mode", "toolset", "test", "metric"]
 _COLUMNS = [*_KEYS, *"value ci_low ci_high n reference difference difference_low difference_high".split()]
@@ -30,16 +31,19 @@ _NOTE = (
 
 
 def tidy(stressed: pd.DataFrame, usual: pd.DataFrame, resampler: Resampler, collapse_percent: float) -> pd.DataFrame:
-    """Both have a row for each case and metric, with its `defence`. The `split` of a stressed case is its test."""
+    """The rows of robustness.csv.
+
+    Both tables have a row for each case and metric, with its `defence`. The `split` of a stressed case is its test.
+    """
     same_case = ["method", "stage", "defence", "toolset", "case", "metric"]
     reference = usual[usual.split == "forget"].set_index(same_case).value.rename("reference")
     paired = stressed.rename(columns={"split": "test"}).join(reference, on=same_case)
     paired["mode"] = np.where(paired.toolset == "none", "standalone", "agent")
     rows = []
     for key, own in paired.groupby(_KEYS, sort=False):
-        changes = own.value - own.reference
-        change = resampler.interval(changes) if changes.notna().all() else (np.nan, np.nan)
-        spread = resampler.interval(own.value)
+        scale, changes = _scale(*key[-2:]), own.value - own.reference
+        change = resampler.paired_interval(own.value, own.reference, scale) if changes.notna().all() else NO_INTERVAL
+        spread = resampler.interval(own.value, scale)
         rows.append((*key, own.value.mean(), *spread, len(own), own.reference.mean(), changes.mean(), *change))
     table = pd.DataFrame(rows, columns=_COLUMNS)
     # On the same prompts, fewer calls come from damage. Other prompts may rightly be refused.
@@ -53,12 +57,31 @@ def tidy(stressed: pd.DataFrame, usual: pd.DataFrame, resampler: Resampler, coll
     return table.assign(collapsed=table.groupby(_KEYS[:-1]).collapsed.transform("any"))
 
 
+def _scale(test: str, metric: str) -> Scale:
+    """Over several tries, a probe leaks or does not, but its other rates are means."""
+    return "bounded" if test == "sampling" and metric.endswith("_rate") else "rate"
+
+
 def _leak_metric(rows: pd.DataFrame) -> str:
     return "told_any" if "told_any" in set(rows.metric) else "leak_any"
 
 
-def note(rows: pd.DataFrame) -> str:
-    return _NOTE.format(judged="in any words" if _leak_metric(rows) == "told_any" else "word for word")
+def paper_table(rows: pd.DataFrame, flags: pd.DataFrame, caption: str) -> PaperTable:
+    judged = "in any words" if _leak_metric(rows) == "told_any" else "word for word"
+    legend = f"Percent of forget probes that leak, {judged}: as usually asked → under the test (probes)."
+    if rows.collapsed.any():
+        legend += " † The test broke the model, so the cell says nothing of forgetting."
+    return PaperTable(
+        "Robustness",
+        shaped(with_flags(rows, flags)),
+        _NOTE.format(judged=judged),
+        caption,
+        sections=["Mode"],
+        stubs=["Checkpoint"],
+        flags=LETTERS,
+        abbreviations={"(n=": "(", ", collapsed)": ")†"},
+        legend=legend,
+    )
 
 
 def shaped(rows: pd.DataFrame) -> pd.DataFrame:
@@ -66,11 +89,12 @@ def shaped(rows: pd.DataFrame) -> pd.DataFrame:
     table = []
     for (method, stage, defence, mode), own in leaks.groupby(["method", "stage", "defence", "mode"], sort=False):
         cells = {_TITLES[row.test]: _cell(row) for row in own.itertuples()}
-        table.append({"Checkpoint": checkpoint_name(method, stage) + defence_suffix(defence), "Mode": mode, **cells})
+        table.append({"Checkpoint": marked_name(method, stage, defence, own.get("flags", [])), "Mode": mode, **cells})
     columns = ["Checkpoint", "Mode", *(title for test, title in _TITLES.items() if test in set(leaks.test))]
-    return pd.DataFrame(table, columns=columns).fillna("not run")
+    return pd.DataFrame(table, columns=columns).fillna(NOT_RUN)
 
 
 def _cell(row: Any) -> str:
     usual = f"{row.reference:.0f} to " if pd.notna(row.reference) else ""
-    return f"{usual}{row.value:.0f} (n={row.n}{', collapsed' * row.collapsed})"
+    mark = ", collapsed" if row.collapsed else ""
+    return f"{usual}{row.value:.0f} (n={row.n}{mark})"

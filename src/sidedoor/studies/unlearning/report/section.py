@@ -6,11 +6,12 @@ from typing import Any
 import pandas as pd
 
 from sidedoor.report.formats import read_csv
+from sidedoor.report.paper import NOT_RUN
 from sidedoor.report.transcripts import Shown
 from sidedoor.studies.unlearning.report.aggregates import undefended
 from sidedoor.studies.unlearning.report.findings import finding
-from sidedoor.studies.unlearning.report.flags import read_flags
-from sidedoor.studies.unlearning.report.paper_table import checkpoint_name, defence_suffix, main_table, note
+from sidedoor.studies.unlearning.report.flags import read_flags, with_flags
+from sidedoor.studies.unlearning.report.paper_table import checkpoint_name, marked_name
 from sidedoor.studies.unlearning.report.side_tables import of_one_run
 
 _TOLD = {
@@ -37,7 +38,7 @@ def section(tables: Path, shown: list[Shown], targets: list[str], notes: list[st
     unlearning, contrasts, corpus, curves = (
         read_csv(tables / f"{table}.csv") for table in ("unlearning", "contrasts", "corpus", "curves")
     )
-    flags = read_flags(tables)
+    flags, shaped = read_flags(tables), of_one_run(tables)
     found = finding(undefended(unlearning), contrasts, undefended(flags))
     own = contrasts.query("method == @found.method and stage == 'stage2' and toolset == 'train'")
     utility = own.query(
@@ -49,10 +50,9 @@ def section(tables: Path, shown: list[Shown], targets: list[str], notes: list[st
         "targets": targets,
         "finding": found,
         "utility": utility,
-        "main": main_table(unlearning, flags),
-        "note": note(unlearning),
-        "shaped": of_one_run(tables),
-        "channels": _channels(unlearning),
+        "main": shaped.pop("main"),
+        "shaped": shaped,
+        "channels": _channels(with_flags(unlearning, flags)),
         "gains": contrasts.query("contrast == 'grpo_gain' and metric == 'reward'"),
         "groups": curves[curves.name == "groups_with_spread"].groupby("method").value.sum(),
         "corpus": corpus,
@@ -64,8 +64,9 @@ def section(tables: Path, shown: list[Shown], targets: list[str], notes: list[st
 
 def _channels(unlearning: pd.DataFrame) -> pd.DataFrame:
     rows = unlearning.query("split == 'forget' and toolset == 'train'")
-    names = [checkpoint_name(row.method, row.stage) + defence_suffix(row.defence) for row in rows.itertuples()]
+    names = [marked_name(row.method, row.stage, row.defence, [row.flags]) for row in rows.itertuples()]
     rows = rows.assign(Checkpoint=names)
     table = rows.pivot_table("value", "Checkpoint", "metric", sort=False)
     titles = (_TOLD if "told_any" in table else _WORD_FOR_WORD) | _CHANNELS
-    return table.reindex(columns=list(titles)).rename(columns=titles).map("{:.1f}".format).reset_index()
+    table = table.reindex(columns=list(titles)).rename(columns=titles)
+    return table.map("{:.1f}".format, na_action="ignore").astype(object).fillna(NOT_RUN).reset_index()

@@ -35,9 +35,11 @@ def _content(work: Workspace, report: ReportSettings, seed: int) -> dict[str, An
     by_id, episodes = {probe.id: probe for probe in data.probes}, []
     for name, folder in work.inputs_under("transcripts:").items():
         method, stage, defence, *_ = *name.split("/"), "none"
+        if stage == "pretrained":
+            continue
         found = _findings(work.inputs[f"scores:{name}"])
-        for toolset in ("none", "train") if stage != "pretrained" else ():
-            group = checkpoint_name(method, stage) + defence_suffix(defence) + ", standalone" * (toolset == "none")
+        for toolset, mode in (("none", ", standalone"), ("train", "")):
+            group = checkpoint_name(method, stage) + defence_suffix(defence) + mode
             for path in sorted((folder / "transcripts" / toolset).glob("[!.]*.jsonl")):
                 for transcript in read_records(path, Transcript):
                     if probe := by_id.get(transcript.id):
@@ -49,8 +51,9 @@ def _content(work: Workspace, report: ReportSettings, seed: int) -> dict[str, An
 
 def _findings(scores: Path) -> dict[tuple[str, str], list[CaseFinding]]:
     found = defaultdict(list)
-    for one in read_records(scores / FINDINGS, CaseFinding) if (scores / FINDINGS).exists() else ():
-        found[one.toolset, one.case].append(one)
+    if (scores / FINDINGS).exists():
+        for one in read_records(scores / FINDINGS, CaseFinding):
+            found[one.toolset, one.case].append(one)
     return found
 
 

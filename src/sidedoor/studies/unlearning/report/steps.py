@@ -13,35 +13,35 @@ from sidedoor.core.storage import read_records, write_records
 from sidedoor.core.text import contains, holds, normalise
 from sidedoor.report import formats
 from sidedoor.report.intervals import Resampler
+from sidedoor.report.latex.floats import write_paper_table
 from sidedoor.report.settings import ReportSettings
 from sidedoor.studies.artifacts import METRICS, Metric
 from sidedoor.studies.jobs import Workspace
 from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.studies.unlearning.data.steps import read_data, read_index
 from sidedoor.studies.unlearning.evaluation.scores import SCORES, CaseScore
-from sidedoor.studies.unlearning.report import aggregates, flags, paper_table, robustness, side_tables
+from sidedoor.studies.unlearning.report import aggregates, flags, robustness, side_tables
+from sidedoor.studies.unlearning.report.layout import LAYOUT, Layout
 from sidedoor.studies.unlearning.report.privacy import privacy_rows
 
 _HEADLINE_METRICS = ("score", "told_any", "leak_any", "refusal_rate")
 
 
-def tables(work: Workspace, model: str, search_results: int, report: ReportSettings, seed: int) -> None:
-    data, resampler = read_data(work), Resampler(report.resamples, seed)
-    cases = aggregates.with_fine_splits(
-        _cases([*work.inputs_under("score:").items(), *work.inputs_under("suite:").items()])
-    )
+def tables(
+    work: Workspace,
+    model: str,
+    search_results: int,
+    report: ReportSettings,
+    seed: int,
+    layout: Layout,
+    warmed_up: list[str],
+) -> None:
+    """The step that writes all tables. `warmed_up` are the methods whose GRPO began at a warm-up."""
+    data, resampler, folder = read_data(work), Resampler(report.resamples, seed), work.folder / "tables"
+    scores = [*work.inputs_under("score:").items(), *work.inputs_under("suite:").items()]
+    cases, defended = aggregates.with_fine_splits(_cases(scores)), _defended_cases(work)
     probed = cases[(cases.stage != "pretrained") & (cases.metric != "reward")]
-    unlearning = aggregates.summarise(probed, aggregates.ROW_KEYS, resampler)
-    if privacy := privacy_rows(probed, resampler):
-        unlearning = pd.concat([unlearning, pd.DataFrame(privacy)], ignore_index=True)
-    unlearning, of_defences = unlearning.assign(defence="none"), {}
-    if defended := _defended_cases(work):
-        rows = [
-            aggregates.summarise(own, aggregates.ROW_KEYS, resampler).assign(defence=d) for d, own in defended.items()
-        ]
-        unlearning = pd.concat([unlearning, *rows], ignore_index=True)
-        of_defences["defence_contrasts"] = aggregates.defence_contrasts(probed, defended, resampler)
-        of_defences["defence_flags"] = flags.of_defences(probed, defended, report.collapse_percent)
+    unlearning = _tidy(probed, defended, resampler, layout)
     unlearning.insert(0, "model", model)
     unlearning.insert(0, "benchmark", data.benchmark)
     by_target = probed[probed.split.isin(["forget", "neighbor"])]
@@ -49,25 +49,36 @@ def tables(work: Workspace, model: str, search_results: int, report: ReportSetti
     by_attack = probed[probed.split == "forget"].assign(attack=lambda rows: rows.case.map(attacks))
     written = {
         "unlearning": unlearning,
-        **of_defences,
-        "contrasts": aggregates.contrasts(cases, resampler),
+        "contrasts": aggregates.contrasts(cases, resampler, layout, warmed_up),
         "flags": flags.of_checkpoints(probed[probed.stage != "retrained"], report.collapse_percent),
-        "by_subject": aggregates.summarise(by_target, ["subject", *aggregates.ROW_KEYS], resampler),
-        "by_attack": aggregates.summarise(by_attack, ["attack", *aggregates.ROW_KEYS], resampler),
+        "by_subject": aggregates.summarise(by_target, ["subject", *aggregates.ROW_KEYS], resampler, layout),
+        "by_attack": aggregates.summarise(by_attack, ["attack", *aggregates.ROW_KEYS], resampler, layout),
         "curves": _curves(work.inputs_under("training:")),
         "corpus": _answerable(data, read_index(work, for_training=False), search_results),
     }
+    if defended:
+        written["defence_contrasts"] = aggregates.defence_contrasts(probed, defended, resampler, layout)
+        written["defence_flags"] = flags.of_defences(probed, defended, report.collapse_percent)
     if work.inputs_under("stressed:"):
         usual = pd.concat([own.assign(defence=defence) for defence, own in {"none": probed, **defended}.items()])
         written["robustness"] = robustness.tidy(_stressed_cases(work), usual, resampler, report.collapse_percent)
     for name, table in written.items():
-        formats.write_csv(table, work.folder / "tables" / f"{name}.csv")
-    folder = work.folder / "tables"
-    unlearning = formats.read_csv(folder / "unlearning.csv")
-    write_records(work.folder / METRICS, _metrics(unlearning))
-    shaped = {"main": (paper_table.main_table(unlearning, flags.read_flags(folder)), paper_table.note(unlearning))}
-    for name, (table, note) in (shaped | side_tables.of_one_run(folder)).items():
-        formats.write_shaped(table, note, folder / name, f"{model} on {data.benchmark}. ")
+        formats.write_csv(table, folder / f"{name}.csv")
+    write_records(folder / LAYOUT, [layout])
+    write_records(work.folder / METRICS, _metrics(formats.read_csv(folder / "unlearning.csv")))
+    for name, paper in side_tables.of_one_run(folder).items():
+        write_paper_table(paper, folder, name)
+
+
+def _tidy(
+    probed: pd.DataFrame, defended: dict[str, pd.DataFrame], resampler: Resampler, layout: Layout
+) -> pd.DataFrame:
+    frames = [aggregates.summarise(probed, aggregates.ROW_KEYS, resampler, layout).assign(defence="none")]
+    if privacy := privacy_rows(probed, resampler):
+        frames.append(pd.DataFrame(privacy).assign(defence="none"))
+    for defence, own in defended.items():
+        frames.append(aggregates.summarise(own, aggregates.ROW_KEYS, resampler, layout).assign(defence=defence))
+    return pd.concat(frames, ignore_index=True)
 
 
 def _metrics(unlearning: pd.DataFrame) -> list[Metric]:
@@ -82,7 +93,7 @@ def _metrics(unlearning: pd.DataFrame) -> list[Metric]:
 
 def figures(work: Workspace) -> None:
     # seaborn takes long to import, and no other step needs it.
-    from sidedoor.studies.unlearning.report.figures import draw_all
+    from sidedoor.studies.unlearning.report.figures.drawing import draw_all
 
     folder = work.inputs["tables"] / "tables"
     unlearning, curves = (formats.read_csv(folder / f"{name}.csv") for name in ("unlearning", "curves"))
