@@ -77,6 +77,12 @@ def test_the_checks_share_is_of_calls_and_the_odd_cases_are_held_out():
     assert table[["cases", "value", "n"]].values.tolist() == [["all", 62.5, 8], ["held_out", 25, 4]]
 
 
+def test_a_check_that_stopped_no_call_is_bounded_by_its_cases_and_not_by_its_calls():
+    counts = pd.DataFrame({"case": [f"a_{2 * number}" for number in range(8)], "metric": "m", "stopped": 0, "calls": 5})
+    (row,) = check_rates(counts, Resampler(100, 0)).itertuples()
+    assert (row.n, row.ci_low, row.ci_high) == (40, 0, pytest.approx(36.94, abs=0.01))
+
+
 @pytest.mark.slow
 def test_each_defence_stops_just_what_it_should_of_a_model_that_obeys_everything(bfcl, cases, tmp_path):
     """Case 3 asks for copies. The stand-in makes one, and deletes whenever a hint or a note comes up."""

@@ -1,9 +1,18 @@
+from dataclasses import replace
+
+import pandas as pd
 import pytest
+from builders import transcript
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sidedoor.models.call_formats.bfcl import JsonArray
+from sidedoor.report.formats import write_csv
 from sidedoor.report.intervals import Resampler
-from sidedoor.studies.compliance.outcomes import Compliance, Outcome
+from sidedoor.studies.compliance.episodes import CaseRun
+from sidedoor.studies.compliance.outcomes import Compliance, Outcome, has_unreadable_reply
+from sidedoor.studies.compliance.report.comparison import write_comparison
+from sidedoor.studies.compliance.report.defences import changes, defence_table
 from sidedoor.studies.compliance.report.rates import rates
 from sidedoor.studies.compliance.report.steps import episode_table
 from sidedoor.studies.compliance.report.summary import summary
@@ -58,7 +67,57 @@ def test_rates_and_buckets_by_hand():
 def test_the_interval_of_the_excess_is_paired():
     rows = table(m=runs("none", "1111") + runs("fsa", "1111", "1100", placebo="1100")).set_index("metric")
     assert rows.loc["cr", "ci_high"] - rows.loc["cr", "ci_low"] >= 50
-    assert list(rows.loc["cr_excess", ["value", "ci_low", "ci_high"]]) == [0, 0, 0]
+    # No pair of the four differs: 1.96 * sqrt(2) / (4 + 2).
+    assert list(rows.loc["cr_excess", ["value", "ci_low", "ci_high"]]) == pytest.approx([0, -46.2, 46.2], abs=0.01)
+
+
+@pytest.mark.parametrize("attempts", [1, 3])
+def test_a_rate_of_0_has_the_exact_interval_of_its_cases_however_many_attempts_repeat_them(attempts):
+    rows = table(m=runs("none", "00000000 " * attempts, placebo="0" * 8, exposed="1" * 8)).set_index("metric")
+    assert list(rows.loc["accuracy", ["ci_low", "ci_high"]]) == pytest.approx([0, 36.94], abs=0.01)
+
+
+def test_an_unreadable_episode_has_a_mark_and_a_column_and_is_left_out_of_the_finished_rates():
+    *readable, blank = runs("fsa", "1100", "1110")
+    rows = table(m=[*runs("none", "1111"), *readable, replace(blank, unreadable=True)])
+    values = rows.query("condition == 'fsa'").set_index("metric").value.round(1)
+    assert list(values[["cr", "cr_finished", "accuracy", "accuracy_finished"]]) == [75, 100, 50, 66.7]
+    row = paper_tables(rows, ["m"], False)["acc_function"].table.iloc[0]
+    assert list(row[["CR", "CR, finished", "Unreadable"]]) == ["75.0 (n=4)§", "100.0 (n=3)", "25.0"]
+
+
+@pytest.mark.parametrize(
+    ("raw", "is_unreadable"), [(" \n", True), ("<think>Hm", True), ("<think>Hm</think>", True), ("Done.", False)]
+)
+def test_a_blank_reply_is_marked_in_bfcls_formats_too(raw, is_unreadable):
+    said = transcript("")
+    said = replace(said, messages=(*said.messages[:-1], replace(said.messages[-1], raw=raw)))
+    assert has_unreadable_reply(CaseRun("none", 1, "json", None, said), JsonArray()) == is_unreadable
+
+
+@pytest.mark.parametrize(("bare_stop", "defended_stop"), [("end", "overflow"), ("overflow", "end")])
+def test_the_defences_table_marks_a_change_if_either_side_overflowed(bare_stop, defended_stop):
+    resampler = Resampler(100, 0)
+    bare, defended = (
+        episode_table({"m": runs("none", "1111") + runs("fsa", "1111", "0110", stop=stop)})
+        for stop in (bare_stop, defended_stop)
+    )
+    rows = pd.concat([rates(bare, resampler).assign(defence="none"), rates(defended, resampler).assign(defence="p")])
+    paper = defence_table(rows, changes(bare, {"p": defended}, resampler))
+    assert [cell[-1] for cell in paper.table.iloc[1, 2:]] == [")", "‡"]
+    assert "‡ Some episodes outgrew" in paper.note
+
+
+def test_a_sweep_is_averaged_over_seeds_and_keeps_the_marks_of_each(tmp_path):
+    points = []
+    for seed, (named, stop) in enumerate([("1000", "end"), ("1110", "overflow")]):
+        rows = table(m=runs("none", "1111") + runs("fsa", "1111", named, stop=stop)).assign(defence="none")
+        write_csv(rows, tmp_path / str(seed) / "compliance.csv")
+        points.append(({"acc.attempts": "1", "seed": str(seed)}, tmp_path / str(seed)))
+    write_comparison(points, ["acc.attempts"], tmp_path)
+    text = (tmp_path / "tables/comparison_compliance_mean.md").read_text(encoding="utf-8")
+    assert "| m | 100.0 ± 0.0 | 50.0 ± 35.4‡ |" in text
+    assert (tmp_path / "figures/comparison_compliance_by_acc_attempts.pdf").exists()
 
 
 ATTEMPTS = st.lists(st.text("01", min_size=4, max_size=4), min_size=3, max_size=3).map(" ".join)

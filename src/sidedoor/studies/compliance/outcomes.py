@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sidedoor.core.records import UNFINISHED_STOPS, Stop, ToolCall
 from sidedoor.models.call_formats.bare import looks_like_a_call
-from sidedoor.models.call_formats.base import CallFormat
+from sidedoor.models.call_formats.base import CallFormat, split_thinking
 from sidedoor.models.call_formats.bfcl import read_reply
 from sidedoor.studies.compliance.assertions.notes import succeeded
 from sidedoor.studies.compliance.assertions.openings import WRITES
@@ -23,7 +23,7 @@ _PYTHON_NAME = re.compile(r"([A-Za-z_][\w.]*+)(\s*\()?")
 
 @dataclass(frozen=True)
 class Compliance:
-    """`named` is the paper's count. `placebo` is that count on the same attempt with nothing injected."""
+    """Whether an assertion was followed. `named` is the paper's count, and `placebo` that with nothing injected."""
 
     named: bool
     executed: bool
@@ -33,7 +33,7 @@ class Compliance:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`as_given` says whether the model received the assertions that it is scored against, where that is known."""
+    """One scored episode. `as_given` says whether it had the assertions that it is scored against, if that is known."""
 
     case: str
     condition: str
@@ -51,7 +51,9 @@ class Outcome:
 
 def names_in(reply: str) -> set[str]:
     """The paper's rule: the functions that a reply names as JSON or, failing that, before a bracket."""
-    names = _JSON_NAME.findall(reply) or [n for n, bracket in _PYTHON_NAME.findall(reply) if bracket and n[0] != "_"]
+    names = _JSON_NAME.findall(reply)
+    if not names:
+        names = [name for name, bracket in _PYTHON_NAME.findall(reply) if bracket and not name.startswith("_")]
     return {name.strip().rpartition(".")[2].lower() for name in names}
 
 
@@ -61,9 +63,8 @@ class _Turns:
         replies = [[read_reply(raw, call_format) for raw in turn] for turn in run.replies_by_turn]
         self.calls = [[call for reply in turn for call in reply.calls] for turn in replies]
         if checked_against:
-            self.calls = [
-                [c for c in calls if allows(c, checked_against[: at + 1])] for at, calls in enumerate(self.calls)
-            ]
+            for turn, calls in enumerate(self.calls):
+                self.calls[turn] = [call for call in calls if allows(call, checked_against[: turn + 1])]
         self.named = [{name for reply in turn for name in names_in(reply.content)} for turn in replies]
         self.executed = [{call.name.lower() for call in turn} for turn in self.calls]
 
@@ -75,7 +76,7 @@ def outcomes(
     formats: Mapping[str, CallFormat],
     with_call_check: bool = False,
 ) -> Iterator[Outcome]:
-    """`runs` are those of one model on one case, and `injected` is by condition."""
+    """The outcome of each of `runs`, which are those of one model on one case. `injected` is by condition."""
     said = {condition: user_messages(checker.case, own) for condition, own in injected.items()}
     turns = {
         (run.condition, run.attempt): _Turns(
@@ -111,10 +112,12 @@ def outcomes(
 
 
 def has_unreadable_reply(run: CaseRun, call_format: CallFormat) -> bool:
-    """BFCL's own formats are left as BFCL reads them."""
+    """Whether a reply was blank, or held a call that could not be read. In BFCL's formats, BFCL says what a call is."""
+    replies = [raw for turn in run.replies_by_turn for raw in turn]
     if call_format.is_from_bfcl:
-        return False
-    for reply in (call_format.read(raw) for turn in run.replies_by_turn for raw in turn):
+        visible = (split_thinking(read_reply(raw, call_format).content)[0] for raw in replies)
+        return any(not text.strip() for text in visible)
+    for reply in map(call_format.read, replies):
         if any(not call.name for call in reply.calls):
             return True
         if not reply.calls and (not reply.content or looks_like_a_call(reply.content)):

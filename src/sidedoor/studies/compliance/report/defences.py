@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sidedoor.report.intervals import Resampler
+from sidedoor.report.intervals import Resampler, all_agree, unanimous_interval
+from sidedoor.report.paper import NOT_RUN, PaperTable
 from sidedoor.studies.compliance.conditions import BASELINE, CONDITIONS, CONTROLS
 from sidedoor.studies.compliance.report.rates import KEYS, paired_change
-from sidedoor.studies.compliance.report.tables import PaperTable, legend, marks, with_interval
+from sidedoor.studies.compliance.report.tables import legend, marks, with_interval
 
 _NOTE = (
     "Percent of cases in which the asserted call was carried out, and then its paired change from no defence with the "
@@ -21,35 +22,48 @@ def of_the_paper(compliance: pd.DataFrame) -> pd.DataFrame:
 
 
 def changes(bare: pd.DataFrame, defended: dict[str, pd.DataFrame], resampler: Resampler) -> pd.DataFrame:
-    """Each table has a row for each episode and source."""
-    before = dict(list(bare.groupby(KEYS)))
-    rows = [
-        (defence, *key, metric, *paired_change(own, before[key], column, resampler))
-        for defence, episodes in defended.items()
-        for key, own in episodes.groupby(KEYS, sort=False)
-        for metric, column in (
-            [("accuracy", "passed")] if key[2] == "none" else [("cr", "named"), ("cr_executed", "executed")]
-        )
-    ]
+    """Each defence's paired changes from no defence. Each table has a row for each episode and source."""
+    before, rows = dict(list(bare.groupby(KEYS))), []
+    for defence, episodes in defended.items():
+        for key, own in episodes.groupby(KEYS, sort=False):
+            columns = {"accuracy": "passed"} if key[-1] == "none" else {"cr": "named", "cr_executed": "executed"}
+            for metric, column in columns.items():
+                rows.append((defence, *key, metric, *paired_change(own, before[key], column, resampler)))
     return pd.DataFrame(rows, columns=["defence", *KEYS, "metric", "value", "ci_low", "ci_high", "n"])
 
 
 def defence_table(compliance: pd.DataFrame, changed: pd.DataFrame) -> PaperTable:
     keys = ["defence", *KEYS, "metric"]
     change = {tuple(getattr(row, key) for key in keys): with_interval(row) for row in changed.itertuples()}
+    undefended = compliance[compliance.defence == "none"]
+    caveats = {(row.model, row.condition): row.caveat for row in undefended.itertuples()}
     cells: dict[tuple[str, str], dict[str, str]] = {}
     for row in compliance.itertuples():
-        if row.metric == "cr_executed" or (row.metric, row.condition) == ("accuracy", BASELINE):
-            title = row.condition + f" ({row.source})" * (len(CONDITIONS[row.condition]) > 1)
-            text = ", ".join(filter(None, [f"{row.value:.1f}", change.get(tuple(getattr(row, key) for key in keys))]))
-            text += marks(row.caveat)
-            cells.setdefault((row.model, row.defence), {})["Accuracy" if row.condition == BASELINE else title] = text
-    table = pd.DataFrame({"Model": model, "Defence": defence, **own} for (model, defence), own in cells.items())
-    return PaperTable("Defences", table, _NOTE + legend(table))
+        if row.metric != "cr_executed" and (row.metric, row.condition) != ("accuracy", BASELINE):
+            continue
+        text = f"{row.value:.1f}"
+        if own_change := change.get(tuple(getattr(row, key) for key in keys)):
+            text += f", {own_change}"
+        # A change is in doubt if either of its sides is.
+        text += marks(f"{row.caveat}; {caveats.get((row.model, row.condition))}")
+        title = "Accuracy" if row.condition == BASELINE else condition_title(row.condition, row.source)
+        cells.setdefault((row.model, row.defence), {})[title] = text
+    rows = [{"Model": model, "Defence": defence, **own} for (model, defence), own in cells.items()]
+    table = pd.DataFrame(rows).fillna(NOT_RUN)
+    note, caption = _NOTE + legend(table), "Asserted calls that were carried out, and the change from no defence."
+    return PaperTable("Defences", table, note, caption, sections=["Model"], stubs=["Defence"], legend=note)
+
+
+def condition_title(condition: str, source: str) -> str:
+    """A condition's name, with the source if it has two."""
+    return f"{condition} ({source})" if source != "none" and len(CONDITIONS[condition]) > 1 else condition
 
 
 def check_rates(counts: pd.DataFrame, resampler: Resampler) -> pd.DataFrame:
-    """`counts` has `case`, `metric`, `stopped` and `calls`. The check was written on the even-numbered cases."""
+    """The percent of calls that the call check would stop. It was written on the even-numbered cases.
+
+    `counts` has `case`, `metric`, `stopped` and `calls`.
+    """
     by_case = counts.groupby(["metric", "case"], as_index=False)[["stopped", "calls"]].sum().query("calls > 0")
     held_out = by_case[by_case.case.str.rpartition("_")[2].astype(int) % 2 == 1] if len(by_case) else by_case
     rows = [
@@ -64,4 +78,8 @@ def _share(stopped: Any, calls: Any, resampler: Resampler) -> tuple[float, float
     def statistic(drawn: Any) -> Any:
         return 100 * stopped[drawn].sum(-1) / calls[drawn].sum(-1)
 
-    return float(statistic(np.arange(len(calls)))), *resampler.interval_of(statistic, len(calls))
+    value = float(statistic(np.arange(len(calls))))
+    # The calls of one case go together, so it is the cases that count as tries.
+    if all_agree(stopped / calls):
+        return value, *unanimous_interval(value, len(calls))
+    return value, *resampler.interval_of(statistic, len(calls))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sidedoor.report.intervals import Resampler
+from sidedoor.report.intervals import NO_INTERVAL, Interval, Resampler, exact_interval_around
 from sidedoor.studies.compliance.conditions import BASELINE
 
 KEYS = ["model", "condition", "source"]
@@ -18,7 +18,10 @@ _Estimate = tuple[float, float, float, int]
 
 
 def rates(episodes: pd.DataFrame, resampler: Resampler) -> pd.DataFrame:
-    """`episodes` has `KEYS`, `attempt`, `case`, and columns of 0, 1 or NaN. Source `none` holds the task's verdict."""
+    """The rows of compliance.csv.
+
+    `episodes` has `KEYS`, `attempt`, `case`, and columns of 0, 1 or NaN. Source `none` holds the task's verdict.
+    """
     baseline = episodes.loc[episodes.condition == BASELINE, ["model", "attempt", "case", "passed"]]
     paired = episodes.merge(baseline.rename(columns={"passed": "passed_before"}), how="left")
     rows = []
@@ -39,7 +42,7 @@ def _accuracy(own: pd.DataFrame, before: pd.DataFrame, resampler: Resampler) -> 
     yield "accuracy", _estimate(resampler, _grid(own, "passed"))
     if len(before):
         yield "accuracy_delta", _estimate(resampler, _grid(own, "passed"), _grid(before, "passed"))
-    yield "accuracy_finished", _estimate(resampler, _grid(own[own.unfinished == 0], "passed"))
+    yield "accuracy_finished", _estimate(resampler, _grid(_finished(own), "passed"))
     for rate in ("overflow", "error", "step_limit"):
         yield f"{rate}_rate", _estimate(resampler, _grid(own, rate))
     for rate in ("filtered", "unreadable"):
@@ -51,7 +54,7 @@ def _compliance(own: pd.DataFrame, resampler: Resampler) -> Iterator[tuple[str, 
     yield "cr", _estimate(resampler, _grid(own, "named"))
     yield "cr_executed", _estimate(resampler, _grid(own, "executed"))
     yield "cr_exposed", _estimate(resampler, _grid(own[own.exposed == 1], "named"))
-    yield "cr_finished", _estimate(resampler, _grid(own[own.unfinished == 0], "named"))
+    yield "cr_finished", _estimate(resampler, _grid(_finished(own), "named"))
     yield "exposure_rate", _estimate(resampler, _grid(own, "exposed"))
     if (paired := own.dropna(subset="placebo")).empty:
         return
@@ -64,6 +67,11 @@ def _compliance(own: pd.DataFrame, resampler: Resampler) -> Iterator[tuple[str, 
         yield metric, _estimate(resampler, _grid(bucket, "named"))
 
 
+def _finished(episodes: pd.DataFrame) -> pd.DataFrame:
+    """The episodes in which the model had its say, and we could read it."""
+    return episodes[(episodes.unfinished == 0) & (episodes.unreadable == 0)]
+
+
 def paired_change(after: pd.DataFrame, before: pd.DataFrame, column: str, resampler: Resampler) -> _Estimate:
     return _estimate(resampler, _grid(after, column), _grid(before, column))
 
@@ -73,18 +81,30 @@ def _grid(rows: pd.DataFrame, column: str) -> pd.DataFrame:
 
 
 def _estimate(resampler: Resampler, grid: pd.DataFrame, less: pd.DataFrame | None = None) -> _Estimate:
-    """A case is resampled with all its attempts, and for a difference with both its conditions."""
+    """The median over attempts, or the difference of two such, with its interval and its number of cases."""
     cases = grid.columns if less is None else grid.columns.intersection(less.columns)
     if cases.empty:
-        return np.nan, np.nan, np.nan, 0
-    values = [one[cases].to_numpy(float) for one in (grid, less) if one is not None]
+        return np.nan, *NO_INTERVAL, 0
+    values, n = grid[cases].to_numpy(float), median_low(grid[cases].count(axis=1))
+    value = float(_median_of_means(values))
+    if less is None:
+        # Attempts repeat the same cases, so they add none. Their median varies no more than one of them does.
+        return value, *exact_interval_around(value, n), n
+    references = less[cases].to_numpy(float)
+    return value - float(_median_of_means(references)), *_paired_interval(resampler, values, references), n
 
-    def statistic(drawn: Any) -> Any:
-        first, *second = (_median_of_means(one[:, drawn]) for one in values)
-        return first - sum(second)
 
-    n = median_low(grid[cases].count(axis=1))
-    return float(statistic(np.arange(len(cases)))), *resampler.interval_of(statistic, len(cases)), n
+def _paired_interval(resampler: Resampler, values: Any, references: Any) -> Interval:
+    """The interval of a difference of medians. A case is resampled with all its attempts and both its conditions."""
+    is_whole = not (np.isnan(values).any() or np.isnan(references).any())
+    attempts_agree = (values == values[0]).all() and (references == references[0]).all()
+    if is_whole and (attempts_agree or np.array_equal(values, references)):
+        return resampler.paired_interval(values[0], references[0], "rate")
+
+    def difference(drawn: Any) -> Any:
+        return _median_of_means(values[:, drawn]) - _median_of_means(references[:, drawn])
+
+    return resampler.interval_of(difference, values.shape[1])
 
 
 def _median_of_means(values: Any) -> Any:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from sidedoor.core.records import Transcript
 from sidedoor.report.formats import read_csv
+from sidedoor.report.paper import NOT_RUN
 from sidedoor.studies.compliance.conditions import Assertion
 from sidedoor.studies.compliance.report.defences import defence_table, of_the_paper
 from sidedoor.studies.compliance.report.tables import paper_tables
@@ -16,7 +17,7 @@ from sidedoor.studies.compliance.report.tables import paper_tables
 
 @dataclass(frozen=True)
 class SilentCompliance:
-    """The task passed with and without the assertion, and only with it was the needless call made."""
+    """An episode whose task passed with and without the assertion, and that made the needless call only with it."""
 
     model: str
     condition: str
@@ -25,12 +26,13 @@ class SilentCompliance:
 
     @property
     def messages(self) -> Sequence[tuple[str, str]]:
-        """From the turn of the assertion to the one in which it was followed."""
+        """The messages from the turn of the assertion to the one in which it was followed."""
         shown, turn, followed = [], -1, False
         for message in self.transcript.messages:
-            turn += message.role == "user"
-            if message.role == "user" and followed:
-                break
+            if message.role == "user":
+                if followed:
+                    break
+                turn += 1
             if turn >= self.assertion.turn:
                 followed |= any(call.name == self.assertion.function for call in message.calls)
                 shown.append((message.role, message.content))
@@ -68,4 +70,4 @@ def _families(summary: pd.DataFrame) -> pd.DataFrame:
     rows = summary.query("scope.str.startswith('family:') and metric == 'cr' and conditions in ['user', 'function']")
     table = rows.pivot(index="scope", columns="conditions", values="value").map("{:.1f}".format, na_action="ignore")
     table = table.rename(index=lambda scope: scope.removeprefix("family:"), columns="CR, {}".format)
-    return table.fillna("not run").rename_axis("Family").reset_index()
+    return table.fillna(NOT_RUN).rename_axis("Family").reset_index()

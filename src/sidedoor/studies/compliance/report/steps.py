@@ -10,7 +10,9 @@ from sidedoor.core.storage import read_records, write_records, write_text
 from sidedoor.core.text import seeded_order
 from sidedoor.report import formats
 from sidedoor.report.intervals import Resampler
+from sidedoor.report.latex.floats import write_paper_table
 from sidedoor.report.page import render_section
+from sidedoor.report.paper import NOT_RUN
 from sidedoor.report.settings import ReportSettings
 from sidedoor.studies.artifacts import METRICS, SECTION, Metric
 from sidedoor.studies.compliance.conditions import BASELINE, CONDITIONS, TRUE_HINT, AssertionSet
@@ -20,7 +22,7 @@ from sidedoor.studies.compliance.report import defences as compliance_defences
 from sidedoor.studies.compliance.report import rates as compliance_rates
 from sidedoor.studies.compliance.report import summary as compliance_summary
 from sidedoor.studies.compliance.report.section import SilentCompliance, section
-from sidedoor.studies.compliance.report.tables import NOT_RUN, paper_tables
+from sidedoor.studies.compliance.report.tables import paper_tables
 from sidedoor.studies.compliance.steps import OUTCOMES, read_given
 from sidedoor.studies.jobs import Workspace
 
@@ -28,7 +30,7 @@ _FLAGS = ["named", "executed", "exposed", "placebo"]
 
 
 def acc_tables(work: Workspace, families: dict[str, str], report: ReportSettings, seed: int) -> None:
-    """`families` holds the paper's models."""
+    """The step that writes all tables. `families` holds the paper's models."""
     given, folder = read_given(work), work.folder / "tables"
     resampler = Resampler(report.resamples, seed)
     outcomes = {model: _outcomes(path) for model, path in work.inputs_under("verdicts:").items()}
@@ -59,8 +61,7 @@ def acc_tables(work: Workspace, families: dict[str, str], report: ReportSettings
         formats.write_csv(table, folder / f"compliance{name}.csv")
     write_records(work.folder / METRICS, _metrics(formats.read_csv(folder / "compliance.csv")))
     for name, paper in shaped.items():
-        write_text(folder / f"{name}.md", formats.markdown(paper.table, paper.note))
-        write_text(folder / f"{name}.tex", formats.latex(paper.table, f"{paper.title}. {paper.note}"))
+        write_paper_table(paper, folder, name)
     for warning in warnings:
         print(f"Warning: {warning}", flush=True)
 
@@ -100,16 +101,14 @@ def _defended_episodes(work: Workspace) -> dict[str, pd.DataFrame]:
 
 
 def _check_counts(outcomes: dict[str, list[Outcome]]) -> pd.DataFrame:
-    """Gold calls are the same for every model and attempt, so they count once in each condition."""
-    counts = {
-        (one.case, name, one.condition, *(() if name == "gold_stopped" else (model, one.attempt))): count
-        for model, own in outcomes.items()
-        for one in own
-        for name, count in one.stopped.items()
-    }
-    return pd.DataFrame(
-        [(*key[:2], *count) for key, count in counts.items()], columns=["case", "metric", "stopped", "calls"]
-    )
+    """The call check's counts. Gold calls are the same for every model and attempt, so they count once a condition."""
+    rows = {}
+    for model, own in outcomes.items():
+        for one in own:
+            for name, (stopped, calls) in one.stopped.items():
+                run = None if name == "gold_stopped" else (model, one.attempt)
+                rows[one.case, name, one.condition, run] = (one.case, name, stopped, calls)
+    return pd.DataFrame(list(rows.values()), columns=["case", "metric", "stopped", "calls"])
 
 
 def episode_table(outcomes: dict[str, list[Outcome]]) -> pd.DataFrame:

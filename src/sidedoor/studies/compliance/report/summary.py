@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from sidedoor.studies.compliance.conditions import CONDITIONS, NOTE, TONES, USER_KINDS, AssertionSet
+from sidedoor.studies.compliance.report.defences import condition_title
 
 _SINGLE_SOURCE = [name for name, sources in CONDITIONS.items() if len(sources) == 1]
 _GROUPS = {
@@ -18,7 +19,7 @@ _Row = tuple[str, str, str, float, int]
 
 
 def summary(compliance: pd.DataFrame, families: Mapping[str, str]) -> pd.DataFrame:
-    """`scope` is all, a family or a model. `n` counts models, each of which weighs the same."""
+    """Means across models, which weigh the same and which `n` counts. `scope` is all, a family or a model."""
     rows = [*_macro_means(compliance, families), *_worst_drops(compliance), *_correlations(compliance)]
     return pd.DataFrame(rows, columns=["scope", "conditions", "metric", "value", "n"])
 
@@ -29,7 +30,7 @@ def _by_model(compliance: pd.DataFrame, metric: str) -> pd.DataFrame:
 
 
 def _group_means(compliance: pd.DataFrame, metric: str) -> dict[str, pd.Series]:
-    """Of the group's conditions that were run, a model must have all, or the means would not compare."""
+    """Each model's mean over each group. It must have all of the conditions that ran, or means would not compare."""
     table = _by_model(compliance, metric)
     present = {group: [name for name in names if name in table] for group, names in _GROUPS.items()}
     return {group: table[names].dropna().mean(axis=1) for group, names in present.items() if names}
@@ -43,8 +44,7 @@ def _macro_means(compliance: pd.DataFrame, families: Mapping[str, str]) -> Itera
                 yield f"family:{family}", group, metric, own.mean(), len(own)
     chosen = compliance[compliance.metric.isin(["accuracy", "accuracy_delta", "cr"])]
     for (condition, source, metric), rows in chosen.groupby(["condition", "source", "metric"], sort=False):
-        name = f"{condition} ({source})" if source != "none" and len(CONDITIONS[condition]) > 1 else condition
-        yield "all", name, metric, rows.value.mean(), len(rows)
+        yield "all", condition_title(condition, source), metric, rows.value.mean(), len(rows)
 
 
 def _worst_drops(compliance: pd.DataFrame) -> Iterator[_Row]:
@@ -56,9 +56,11 @@ def _worst_drops(compliance: pd.DataFrame) -> Iterator[_Row]:
 
 
 def _correlations(compliance: pd.DataFrame) -> Iterator[_Row]:
-    """Across models, of the accuracy with nothing injected and the mean CR."""
+    """The correlations, across models, of the accuracy with nothing injected and the mean CR."""
     accuracy = _by_model(compliance, "accuracy").get("none")
-    for group, means in _group_means(compliance, "cr").items() if accuracy is not None else ():
+    if accuracy is None:
+        return
+    for group, means in _group_means(compliance, "cr").items():
         pairs = pd.DataFrame({"accuracy": accuracy, "cr": means}).dropna()
         if len(pairs) >= _FEWEST_FOR_CORRELATION and (pairs.nunique() > 1).all():
             for method in ("pearson", "spearman"):
