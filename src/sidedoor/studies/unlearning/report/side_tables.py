@@ -10,7 +10,7 @@ from sidedoor.report.averages import spread_note, with_spread
 from sidedoor.report.formats import read_csv
 from sidedoor.report.paper import NOT_RUN, PaperTable
 from sidedoor.studies.unlearning.report import paper_table, robustness
-from sidedoor.studies.unlearning.report.flags import LETTERS, read_flags, with_flags
+from sidedoor.studies.unlearning.report.flags import LETTERS, WORDS, read_flags, with_flags
 from sidedoor.studies.unlearning.report.layout import Layout, read_layout
 from sidedoor.studies.unlearning.report.paper_table import TOLD, Columns
 
@@ -133,6 +133,8 @@ def _paper_table(plan: _Plan, rows: pd.DataFrame, leading: list[str], caption: s
     table, remarks = _shape(rows, leading, plan), [spread_note(rows, plan.with_intervals)]
     if "runs" in rows and (rows.flagged[rows.runs > 1] > 0).any():
         remarks.append("A flag was raised in at least one of the runs.")
+    if "runs" in rows and rows["flags"].eq(WORDS["best"]).any():
+        remarks.append("Best is among the checkpoints of a run, and was so in each run of the mean.")
     if "published" in rows and rows.published.notna().any():
         remarks.append("A published row was not measured here: it quotes a paper, whose tools and settings may differ.")
     # What the caption says needs no heading.
