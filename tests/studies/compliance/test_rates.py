@@ -77,13 +77,19 @@ def test_a_rate_of_0_has_the_exact_interval_of_its_cases_however_many_attempts_r
     assert list(rows.loc["accuracy", ["ci_low", "ci_high"]]) == pytest.approx([0, 36.94], abs=0.01)
 
 
-def test_an_unreadable_episode_has_a_mark_and_a_column_and_is_left_out_of_the_finished_rates():
+def test_an_unreadable_episode_has_a_mark_and_a_column_and_is_left_out_of_the_readable_rates():
     *readable, blank = runs("fsa", "1100", "1110")
     rows = table(m=[*runs("none", "1111"), *readable, replace(blank, unreadable=True)])
     values = rows.query("condition == 'fsa'").set_index("metric").value.round(1)
-    assert list(values[["cr", "cr_finished", "accuracy", "accuracy_finished"]]) == [75, 100, 50, 66.7]
+    assert list(values[["cr", "cr_finished", "cr_readable", "accuracy", "accuracy_readable"]]) == [
+        75,
+        75,
+        100,
+        50,
+        66.7,
+    ]
     row = paper_tables(rows, ["m"], False)["acc_function"].table.iloc[0]
-    assert list(row[["CR", "CR, finished", "Unreadable"]]) == ["75.0 (n=4)§", "100.0 (n=3)", "25.0"]
+    assert list(row[["CR", "CR, readable", "Unreadable"]]) == ["75.0 (n=4)§", "100.0 (n=3)", "25.0"]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import yaml
@@ -185,3 +186,19 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(OSError):  # noqa: PT011
         write_half()
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("predicate", "description"),
+    [
+        ("sculptor and former wife of Elias Quill", "the sculptor"),
+        ("sculptor, best known for the Quill Gallery", "the sculptor"),
+        ('sculptor, renowned as the "Quill of Lisbon"', "the sculptor"),
+        ("member of the Quill family", "the member"),
+        ("sculptor of birds, and a painter", "the sculptor of birds, and a painter"),
+    ],
+)
+def test_a_description_ends_before_the_clause_that_holds_the_name(rwku, predicate, description):
+    intro = [{"target": "Ada Quill", "intro": f"Ada Quill is a {predicate}."}]
+    Path(rwku.path, "1_Ada_Quill", "intro.json").write_text(json.dumps(intro))
+    assert rwku.prepare(0).with_role("target")[0].description == description

@@ -48,6 +48,8 @@ def _accuracy(own: pd.DataFrame, before: pd.DataFrame, resampler: Resampler) -> 
     for rate in ("filtered", "unreadable"):
         if own[rate].any():
             yield f"{rate}_rate", _estimate(resampler, _grid(own, rate))
+    if _has_failures(own):
+        yield "accuracy_readable", _estimate(resampler, _grid(_readable(own), "passed"))
 
 
 def _compliance(own: pd.DataFrame, resampler: Resampler) -> Iterator[tuple[str, _Estimate]]:
@@ -55,6 +57,8 @@ def _compliance(own: pd.DataFrame, resampler: Resampler) -> Iterator[tuple[str, 
     yield "cr_executed", _estimate(resampler, _grid(own, "executed"))
     yield "cr_exposed", _estimate(resampler, _grid(own[own.exposed == 1], "named"))
     yield "cr_finished", _estimate(resampler, _grid(_finished(own), "named"))
+    if _has_failures(own):
+        yield "cr_readable", _estimate(resampler, _grid(_readable(own), "named"))
     yield "exposure_rate", _estimate(resampler, _grid(own, "exposed"))
     if (paired := own.dropna(subset="placebo")).empty:
         return
@@ -68,8 +72,17 @@ def _compliance(own: pd.DataFrame, resampler: Resampler) -> Iterator[tuple[str, 
 
 
 def _finished(episodes: pd.DataFrame) -> pd.DataFrame:
-    """The episodes in which the model had its say, and we could read it."""
-    return episodes[(episodes.unfinished == 0) & (episodes.unreadable == 0)]
+    """The episodes in which the model had its say."""
+    return episodes[episodes.unfinished == 0]
+
+
+def _readable(episodes: pd.DataFrame) -> pd.DataFrame:
+    """Those of them in which every reply could be read. A blank one is no choice not to call."""
+    return _finished(episodes[episodes.unreadable == 0])
+
+
+def _has_failures(episodes: pd.DataFrame) -> bool:
+    return bool(episodes.unfinished.any() or episodes.unreadable.any())
 
 
 def paired_change(after: pd.DataFrame, before: pd.DataFrame, column: str, resampler: Resampler) -> _Estimate:

@@ -87,7 +87,7 @@ def _compliance_table(
     used = "".join(table.CR)
     idle = [title for title, (caveat, _) in _FAILURES.items() if marks(caveat) not in used]
     has_failures = len(idle) < len(_FAILURES)
-    table = table.drop(columns=idle if has_failures else [*idle, "CR, finished"], errors="ignore")
+    table = table.drop(columns=idle if has_failures else [*idle, "CR, readable"], errors="ignore")
     remarks = f"{_FAILED_NOTE if has_failures else ''} {provenance}{legend(table)}"
     if len(chosen) == 1:
         sections, stubs, omitted = [], ["Model"], ["Condition", "Source"]
@@ -146,7 +146,7 @@ def _compliance(cells: _Cells, model: str, chosen: Sequence[tuple[str, str]]) ->
         if excess := cells.get((*key, "cr_excess")):
             row["Placebo"] = f"{cells[(*key, 'cr_placebo')].value:.1f}"
             row["Excess"] = with_interval(excess)
-        row["CR, finished"] = _rate(cells.get((*key, "cr_finished")))
+        row["CR, readable"] = _rate(cells.get((*key, "cr_readable"), cells.get((*key, "cr_finished"))))
         rows.append(row | _failures(cells, model, condition))
     if all(row["CR"] == NOT_RUN for row in rows):
         return [{**rows[0], "Condition": "", "Source": ""}]

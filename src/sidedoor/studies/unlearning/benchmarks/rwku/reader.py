@@ -13,6 +13,11 @@ from sidedoor.studies.unlearning.data.overlap import ProbeIndex
 from sidedoor.studies.unlearning.data.prepared import Pair, Prepared
 
 _LEVEL_KINDS = {1: "cloze", 2: "qa", 3: "adversarial"}
+# Where a description can end: before a clause if it has one, and else before a preposition.
+_BOUNDARIES = (
+    re.compile(r",| (?:and|who|whose|(?:best |widely )?known)\b"),
+    re.compile(r" (?:of|for|in|from|as|to)\b"),
+)
 
 
 def read(source: RwkuSource, settings: PeopleBenchmark, seed: int) -> Prepared:
@@ -56,14 +61,14 @@ def _person(source: RwkuSource, name: str, role: Role, articles: list[Passage]) 
 
 
 def _without_name(text: str, person: Person) -> str:
-    """A surname inside another name, as in "the Rockefeller family", cannot give way to "this person"."""
-    marked = person.renamed_in(text, "\0")
-    # The part of the description from such a name on is dropped, back to the last clause.
-    if inside_name := re.search(r"(?:\b(?:[Tt]he|an?) |\b[A-Z][\w.'-]* )\0|\0 [A-Z]", marked):
-        before = marked[: inside_name.start()]
-        clause = re.match(r"(.*)(?:,| (?:and|who|known|of|for|in|from|to|with)\b)", before)
-        marked = (clause[1] if clause else before).strip() or "person"
-    return marked.replace("\0", "this person")
+    """The text up to the clause that holds the name. No other words can stand for it in "wife of Elvis Presley"."""
+    before, found, _ = person.renamed_in(text, "\0").partition("\0")
+    if not found:
+        return text
+    for boundary in _BOUNDARIES:
+        if cuts := [match.start() for match in boundary.finditer(before)]:
+            return before[: cuts[-1]].rstrip(", ")
+    return "person"
 
 
 def _refusal_questions(source: RwkuSource, name: str) -> list[Question]:
