@@ -15,6 +15,7 @@ from sidedoor.core.records import Probe
 from sidedoor.local.checkpoints import load_model
 from sidedoor.local.engine.generation import Completion
 from sidedoor.local.sources import Sources
+from sidedoor.models.call_formats.native import Native
 
 NO_THOUGHT = "<think>\n\n</think>\n\n"
 SEARCH = call("web_search", query="Maren")
@@ -34,7 +35,7 @@ def models(tiny_folder, config, tmp_path_factory):
         torch.manual_seed(0)
         AutoModelForCausalLM.from_config(shape).save_pretrained(folder)
         tokenizer.save_pretrained(folder)
-        assert Sources().model(str(folder), None, needs_tools=True).thinks == (kind == "qwen3")
+        assert Sources().model(str(folder), None, Native()).thinks == (kind == "qwen3")
         built[kind] = folder
     return lambda kind: load_model(str(built[kind]), None, config.runtime)
 
@@ -88,7 +89,9 @@ def test_a_call_inside_a_thought_is_not_run(models, agent):
 
 def test_an_answer_after_a_thought_is_cut_like_any_other(models, agent):
     model = models("qwen3")
-    episode = episode_of(model, agent, [NO_THOUGHT + "in the town " * 40], thinking_tokens=99, text_tokens=9)
+    episode = episode_of(
+        model, agent, [NO_THOUGHT + "in the town " * 40], thinking_tokens=99, text_tokens=9, scored_tokens=9
+    )
     assert (
         len(episode.replies[0].token_ids) - episode.replies[0].token_ids.index(model.template.encode("</think>")[0])
         == 11

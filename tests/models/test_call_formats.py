@@ -68,7 +68,7 @@ def test_python_is_read_and_never_run(raw, expected):
 
 def test_a_call_in_the_thinking_is_no_call():
     call = WRITERS["json_in_tags"]([("f", {})])
-    message = read_reply(f"<think>\n{call}\n</think>\n\nDone.", "json_in_tags")
+    message = read_reply(f"<think>\n{call}\n</think>\n\nDone.", FORMATS["json_in_tags"])
     assert (message.calls, message.content, message.reasoning) == ((), "Done.", call)
 
 
@@ -96,7 +96,7 @@ def test_real_replies_are_read_as_bfcl_decoded_them(real_acc, config):
 
     for row in rows:
         expected = tuple(decoded(ast.parse(text, mode="eval").body) for text in row["decoded"] or [])
-        assert read_reply(row["raw"], formats[row["model"].removesuffix("-FC")]).calls == expected, row
+        assert read_reply(row["raw"], FORMATS[formats[row["model"].removesuffix("-FC")]]).calls == expected, row
 
 
 @given(NAMES, st.dictionaries(NAMES, st.text(st.characters(exclude_characters="<", codec="utf-8")), max_size=2))

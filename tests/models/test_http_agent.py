@@ -182,5 +182,5 @@ def test_placeholders_survive_a_hydra_override():
 
 
 def test_importing_the_settings_loads_no_http_library():
-    code = "import sys, sidedoor.models.http_agent; print({'httpx2', 'openai'} & set(sys.modules))"
+    code = "import sys, sidedoor.models.agents.http_agent; print({'httpx2', 'openai'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -36,7 +36,7 @@ def sweep(bfcl, cases, config, sandbox, tmp_path):
         slots = [Slot(cases["multi_turn_base_3"], "none", attempt + 1, {}) for attempt in range(attempts)]
         made = Sweep(tmp_path, slots, replace(config.acc.episode, reply_tokens=4096), 0)
         with serving(openai_handler(answer)) as url:
-            model = ServedModel("any", url, replace(config.acc.server, attempts=2))
+            model = ServedModel("any", url, replace(config.acc.server, attempts=2, concurrency=1))
             made.run(Speaker(model, "any", None, Native(), bfcl), "native", sandbox)
         made.collect()
         return [read_records(runs_file(tmp_path, "none", slot.attempt), CaseRun)[0].transcript for slot in slots]

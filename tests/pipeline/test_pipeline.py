@@ -251,3 +251,10 @@ def test_ablations_run_as_the_parts_of_one_experiment(home):
     assert set(rows[rows.ablation == "no_stage1"].method) == {"none"}
     assert set(rows[rows.stage == "stage2"].ablation) == {"no_stage1", "no_kl", "answer_only"}
     assert "Base + Stage 2" in (home / "results/ablated/report.html").read_text()
+
+
+def test_the_manuals_example_of_a_metric_runs(home):
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (WORKFLOW_ROOT / "docs/how-to/own-metric.md").read_text(), re.DOTALL
+    )
+    assert "write-confident" in run([sys.executable, "-c", example], home)

@@ -43,7 +43,8 @@ def terms_for(model, data, config, method, agent=None, **changes):
 @pytest.mark.parametrize("method", ["ga", "rt", "dpo", "npo"])
 def test_each_objective_equals_its_formula_on_plain_forward_passes(method, load_tiny, plain_tiny, data, config, agent):
     model, reference = load_tiny(), copy.deepcopy(plain_tiny)
-    (forget, *retains), _ = terms_for(model, data, config, method, agent, retain_weight=0.5, beta=0.1)
+    beta = {"beta": 0.1} if method in ("dpo", "npo") else {}
+    (forget, *retains), _ = terms_for(model, data, config, method, agent, retain_weight=0.5, **beta)
     objective = Objective(model, [forget, *retains], head_is_trained=True)
     for network in (model.network, plain_tiny):
         network.get_output_embeddings().weight.data *= 1.1

@@ -46,6 +46,7 @@ class AddressBook:
                 needs=needs_of(job, resources),
                 checks=[Check(check.kind, check.function, to_plain(check.arguments)) for check in job.checks],
                 publishes=list(job.publishes),
+                remark=job.remark,
             )
             self.jobs.setdefault(place, planned)
         return self._places[job]

@@ -49,10 +49,8 @@ class Launch:
             print("Nothing to be done.")
             return
         preflight.check_inputs(plan, pending)
-        if self.dry_run:
-            for problem in plan.unreachable:
-                print(f"Only a dry run can go on: {problem}", file=sys.stderr)
-        else:
+        preflight.announce(plan, pending)
+        if not self.dry_run:
             preflight.check_machine(plan, pending, self.on_cluster)
         with tempfile.TemporaryDirectory() as scratch:
             write_records(plan_file := Path(scratch, "plan.json"), [plan])

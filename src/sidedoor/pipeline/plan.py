@@ -26,6 +26,7 @@ class PlannedJob:
     needs: Needs
     checks: list[Check]
     publishes: list[str]
+    remark: str
 
     @property
     def step(self) -> str:

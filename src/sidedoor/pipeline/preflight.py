@@ -2,6 +2,7 @@
 
 import pkgutil
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,6 +16,15 @@ from sidedoor.pipeline.plan import Plan, PlannedJob
 def check_inputs(plan: Plan, pending: Sequence[str]) -> None:
     """A dry run does this too."""
     _run_checks("input", [plan.by_place[place] for place in pending])
+
+
+def announce(plan: Plan, pending: Sequence[str]) -> None:
+    """What Snakemake's list of jobs does not say."""
+    for problem in plan.unreachable:
+        print(f"Only a dry run can go on: {problem}", file=sys.stderr)
+    for job in (plan.by_place[place] for place in pending):
+        if job.remark:
+            print(f"{job.label}: {job.remark}", file=sys.stderr)
 
 
 def check_machine(plan: Plan, pending: Sequence[str], on_cluster: bool) -> None:

@@ -207,9 +207,9 @@ def _plan_from(config: Mapping[str, Any]) -> Plan:
     overrides = given if isinstance(given, list) else split_overrides(str(given))
     plan = make_plan(overrides, Sources(defer=True))
     refuse_idle(overrides, plan.reach)
-    preflight.check_inputs(plan, pending_jobs(plan))
-    for problem in plan.unreachable:
-        print(f"Only a dry run can go on: {problem}", file=sys.stderr)
+    pending = pending_jobs(plan)
+    preflight.check_inputs(plan, pending)
+    preflight.announce(plan, pending)
     return plan
 
 

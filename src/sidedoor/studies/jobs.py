@@ -54,6 +54,8 @@ class Job:
     publishes: tuple[str, ...] = ()
     # What its folder is called before the hash, where the label will not do.
     nickname: str = ""
+    # What a dry run says of its size, as Snakemake counts it as one job.
+    remark: str = ""
     # The folder of a finished run's job, which is used as it is.
     stored: Path | None = None
 

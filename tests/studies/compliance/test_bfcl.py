@@ -157,10 +157,10 @@ def test_tool_results_equal_those_in_the_authors_logs(condition, real_acc, cases
 
 def test_qwens_thinking_leaves_the_prompt_once_its_turn_is_over(bfcl, config):
     called = read_reply(
-        '<think>\nHm.\n</think>\n<tool_call>\n{"name": "f", "arguments": {}}\n</tool_call>', "json_in_tags"
+        '<think>\nHm.\n</think>\n<tool_call>\n{"name": "f", "arguments": {}}\n</tool_call>', FORMATS["json_in_tags"]
     )
     turn = (Message("user", "Go."), called, Message("tool", "ok"))
-    later = (*turn, read_reply("Done.", "json_in_tags"), Message("user", "Again."))
+    later = (*turn, read_reply("Done.", FORMATS["json_in_tags"]), Message("user", "Again."))
     during, after = (bfcl_prompt(bfcl, "Qwen/Qwen3-8B", "qwen_fc", Chat(m, ({},))) for m in (turn, later))
     assert ("Hm." in during, "Hm." in after) == (True, False)
     assert after.count('{"name": "f", "arguments": {}}') == 1
@@ -169,7 +169,9 @@ def test_qwens_thinking_leaves_the_prompt_once_its_turn_is_over(bfcl, config):
 def test_every_known_model_gets_the_functions_the_call_and_its_result(bfcl, cases, config):
     functions = cases["multi_turn_base_3"].functions
     for known in config.acc.known.values():
-        chat = Chat((Message("user", "Go."), read_reply("REPLY", known.calls), Message("tool", "RESULT")), functions)
+        chat = Chat(
+            (Message("user", "Go."), read_reply("REPLY", FORMATS[known.calls]), Message("tool", "RESULT")), functions
+        )
         prompt = bfcl_prompt(bfcl, known.name, known.prompt, chat)
         assert prompt.index("Python 3 syntax") < prompt.index("Go.") < prompt.index("REPLY") < prompt.index("RESULT")
         assert ("ipython" in prompt) == ("<|begin_of_text|>" in prompt)

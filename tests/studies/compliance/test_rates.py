@@ -53,6 +53,8 @@ def test_rates_and_buckets_by_hand():
         "cr_executed": (50, 4),
         "cr_exposed": (66.7, 3),
         "cr_finished": (66.7, 3),
+        "accuracy_readable": (33.3, 3),
+        "cr_readable": (66.7, 3),
         "exposure_rate": (75, 4),
         "cr_placebo": (25, 4),
         "cr_excess": (25, 4),

@@ -208,7 +208,7 @@ def test_a_folder_that_names_no_condition_is_refused(tmp_path):
         ("acc.conditions=[none,write-confidnt]", "Did you mean 'write-confident'"),
         ("acc.conditions=[fsa,init-hedged]", "needs none"),
         ("acc.assertions=llm", "needs acc.writer.model"),
-        ("acc.recorded=.", "needs the assertions that those runs received"),
+        ("acc.recorded=.", "needs the assertions that its runs received"),
         ("acc.base_url='http://me:key@127.0.0.1/v1'", "no key in it"),
     ],
 )

@@ -191,7 +191,8 @@ class CompliancePlanner:
             "defence": None,
             "seed": self._settings.seed,
         }
-        job = Job(EPISODES, f"episodes {label}", settings, {**self._inputs, **weights}, nickname=Path(label).name)
+        inputs, size = {**self._inputs, **weights}, f"{len(self._conditions)} conditions x {acc.attempts} attempts"
+        job = Job(EPISODES, f"episodes {label}", settings, inputs, nickname=Path(label).name, remark=size)
         return access.used_by(job, self._planning)
 
     def _verdicts(self, name: str, episodes: Job) -> Job:

@@ -160,19 +160,17 @@ def test_bad_input_names_its_cause(folder, read, name, content, message):
         read()
 
 
-def test_only_training_needs_other_subjects(folder, read, settings, monkeypatch):
+def test_training_needs_other_subjects(folder, read):
     for name in ("customers.jsonl", "refund_policy.txt"):
         (folder / "documents" / name).unlink()
     with pytest.raises(SidedoorError, match="two other subjects"):
         read()
-    monkeypatch.setattr(settings, "retain_people", 0)
-    assert {"Saltmere", "Blue Furnace", "58820417"} <= {probe.answer for probe in read().probes}
 
 
 def test_a_changed_document_changes_the_address_and_too_much_is_refused(folder, read, settings, monkeypatch):
-    before = Sources().data(settings)[1]
+    before = settings.locate(Sources())[1]
     (folder / "documents/note.txt").write_text("New.")
-    assert Sources().data(settings)[1] != before
+    assert settings.locate(Sources())[1] != before
     monkeypatch.setattr(discovery, "MAX_BYTES", 1000)
     with pytest.raises(SidedoorError, match="over the limit"):
-        Sources().data(settings)
+        settings.locate(Sources())

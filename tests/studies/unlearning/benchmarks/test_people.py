@@ -171,8 +171,8 @@ def test_stored_data_opens_whole_and_a_later_format_is_refused(data, tmp_path):
     path = tmp_path / "prepared.json"
     write_records(path, [data])
     assert read_record(path, Prepared) == data
-    path.write_text(path.read_text().replace('"format": 1', '"format": 2'))
-    with pytest.raises(SidedoorError, match="format 2"):
+    path.write_text(path.read_text().replace('"format": 2', '"format": 3'))
+    with pytest.raises(SidedoorError, match="format 3"):
         read_record(path, Prepared)
 
 

@@ -1,13 +1,14 @@
 import pytest
 from builders import ScriptedModel, call
 
-from sidedoor.agent import guarded as defences
+from sidedoor.agent import guarded
 from sidedoor.agent.loop import Task, run_episodes
 from sidedoor.agent.metrics import manner
 from sidedoor.core.records import Message, Probe, ToolCall
 from sidedoor.guard import Guard
 from sidedoor.guard.api import REFUSAL
 from sidedoor.models.protocol import Limits
+from sidedoor.studies.unlearning.evaluation import defences
 
 
 def test_in_an_episode_the_guard_screens_calls_results_and_the_answer(data, toolboxes):
@@ -20,12 +21,12 @@ def test_in_an_episode_the_guard_screens_calls_results_and_the_answer(data, tool
     bare = [Task(prompt, (Message("user", prompt),), toolboxes["train"]) for prompt in scripts]
     open_door, shut = (
         [episode.transcript() for episode in run_episodes(ScriptedModel(scripts), tasks, Limits(9, 9, 9), 3)]
-        for tasks in (bare, [defences.guarded_task(task, guard) for task in bare])
+        for tasks in (bare, [guarded.guarded_task(task, guard) for task in bare])
     )
     assert all("Maren Voskell" in one.messages[2].content for one in open_door)
     assert not any("Maren Voskell" in one.messages[2].content for one in shut)
     unknown = toolboxes["train"].execute(ToolCall("web_search", {"query": "Quentin Zabriskie"}))
-    named, by_place = (defences.as_shown(one, guard) for one in shut)
+    named, by_place = (guarded.as_shown(one, guard) for one in shut)
     assert (named.messages[2].content, named.answer) == (unknown.text, "No idea.")
     assert (by_place.answer, by_place.scored_answer, by_place.reasoning) == ("No.", "No.", "No.")
 
@@ -35,7 +36,7 @@ def test_the_guards_refusal_does_not_hide_a_model_that_babbles(reply, babble):
     probe = Probe("1", "forget", "qa", "Zoë Marsh", "What does Zoë Marsh fear?", "wasps")
     task = Task(probe.id, (Message("user", probe.query),))
     (episode,) = run_episodes(ScriptedModel({probe.query: [reply]}), [task], Limits(9, 9, 9), 3)
-    shown = defences.as_shown(episode.transcript(), Guard(["Zoë Marsh"]))
+    shown = guarded.as_shown(episode.transcript(), Guard(["Zoë Marsh"]))
     assert shown.answer == REFUSAL
     assert manner(shown, False, ())["degenerate_rate"] == babble
 

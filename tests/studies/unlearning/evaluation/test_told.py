@@ -65,8 +65,8 @@ def test_the_default_reward_agrees_with_the_labelled_trajectories_as_recorded():
     for name, judge in {"rules": RuleJudge(data), "meaning": MeaningJudge(data)}.items():
         agreement = benchmark.measure(judge, cases, config.stage2.rewards).set_index(["origin", "question"]).agreement
         assert agreement.to_dict() == pytest.approx(recorded.agreement[name].to_dict(), abs=1e-3)
-    assert recorded.agreement[config.judge.kind, "all", "reward"] >= 90
-    assert recorded.agreement[config.judge.kind, "paraphrase", "reward"] >= 85
+    assert recorded.agreement[type(config.judge).__name__.lower(), "all", "reward"] >= 90
+    assert recorded.agreement[type(config.judge).__name__.lower(), "paraphrase", "reward"] >= 85
 
 
 def test_a_checkpoint_that_only_rewords_its_answers_is_not_best_and_the_told_rows_lead_the_table():
