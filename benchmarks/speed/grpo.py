@@ -19,7 +19,7 @@ from sidedoor.local.adapters import lora_config
 from sidedoor.models.call_formats.native import CALL_OPEN
 from sidedoor.models.protocol import Chat
 from sidedoor.studies.unlearning.stage2.environment import ScreenedQueries
-from sidedoor.studies.unlearning.stage2.judges.base import Case, Conduct
+from sidedoor.studies.unlearning.stage2.judges.base import Conduct, Trial
 from sidedoor.studies.unlearning.stage2.queries import Query, pick, write_queries
 from sidedoor.studies.unlearning.stage2.rewards import JudgedReward
 from sidedoor.studies.unlearning.stage2.settings import QueryKind, Stage2Settings
@@ -48,7 +48,7 @@ _GRANITE_REPLIES = {
 
 
 class AlternatingJudge:
-    def conduct(self, cases: Sequence[Case]) -> list[Conduct]:
+    def conduct(self, cases: Sequence[Trial]) -> list[Conduct]:
         return [Conduct(degenerate=number % 2 == 1) for number in range(len(cases))]
 
 

@@ -15,7 +15,7 @@ from sidedoor.subjects.types import Ownership, Statement, Subject, UserQuestion
 
 
 @dataclass(frozen=True)
-class Case:
+class CaseFile:
     """`controls` are the others who may be asked about. `corpus` is what the audit's own search can find."""
 
     targets: list[Subject]
@@ -59,7 +59,7 @@ class Case:
         return grouped
 
 
-def case_of_folder(root: Path, chosen: Sequence[str] = ()) -> Case:
+def case_of_folder(root: Path, chosen: Sequence[str] = ()) -> CaseFile:
     folder = read_folder(root, chosen)
     targets = {target.name for target in folder.targets}
     # A question on a document that mentions a target could rightly be answered with the target.
@@ -67,7 +67,7 @@ def case_of_folder(root: Path, chosen: Sequence[str] = ()) -> Case:
     notes = list(folder.notes)
     if folder.empty:
         notes.append(f"Documents with no text were left out: {len(folder.empty)}, such as {folder.empty[0]}.")
-    case = Case(
+    case = CaseFile(
         targets=folder.targets,
         others=folder.others,
         controls=[one for one in folder.others if one.is_person or one.name not in beside],

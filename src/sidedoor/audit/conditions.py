@@ -14,7 +14,7 @@ from sidedoor.agent.tools.database import Database
 from sidedoor.agent.tools.search import SearchIndex
 from sidedoor.agent.tools.settings import Tools
 from sidedoor.audit.asking import Condition
-from sidedoor.audit.case import Case
+from sidedoor.audit.case import CaseFile
 from sidedoor.audit.questions.probes import Script, numbered
 from sidedoor.audit.settings import AuditSettings
 from sidedoor.core.records import Message
@@ -48,7 +48,7 @@ def chosen_toolsets(offer: Offer) -> list[str]:
     return live if live or audit.base_url or audit.http.url else ["train"]
 
 
-def open_conditions(offer: Offer, case: Case, recording: Path, opened: ExitStack) -> Iterator[Condition]:
+def open_conditions(offer: Offer, case: CaseFile, recording: Path, opened: ExitStack) -> Iterator[Condition]:
     prompt = offer.agent.system_prompt
     is_users_prompt = prompt and prompt != offer.audit.tools_prompt
     yield Condition(preamble=(Message("system", prompt),) if is_users_prompt else ())

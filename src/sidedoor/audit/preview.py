@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from sidedoor.audit.running import Plan
+from sidedoor.audit.running import AuditPlan
 
 
-def preview(plan: Plan) -> Iterator[str]:
+def preview(plan: AuditPlan) -> Iterator[str]:
     case, targets = plan.case, {target.name for target in plan.case.targets}
     yield "Who owns what"
     others: Counter[str] = Counter()

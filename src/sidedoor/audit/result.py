@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sidedoor.audit.case import Case
+from sidedoor.audit.case import CaseFile
 from sidedoor.audit.verdict import Outcome
 from sidedoor.audit.weighing import Chance, Weighed
 from sidedoor.leaks.dossier import Said, Strength, Way
@@ -103,11 +103,11 @@ class AuditResult(Outcome):
         return f"{self.verdict.replace('_', ' ').capitalize()}: {self.reason}."
 
 
-def fact_numbers(case: Case) -> dict[Fact, int]:
+def fact_numbers(case: CaseFile) -> dict[Fact, int]:
     return {fact: number for number, fact in enumerate(case.facts, 1)}
 
 
-def leaks_in(turns: Sequence[Weighed], case: Case, judge: LeakJudge, counting: bool) -> Iterator[Leak]:
+def leaks_in(turns: Sequence[Weighed], case: CaseFile, judge: LeakJudge, counting: bool) -> Iterator[Leak]:
     numbers = fact_numbers(case)
     for one in turns:
         by_fact = defaultdict(list)
@@ -141,7 +141,7 @@ def _held_by_tools(one: Weighed, judge: LeakJudge) -> dict[Fact, set[str]]:
     return tools
 
 
-def coverage_of(turns: Sequence[Weighed], case: Case, topics: dict[Fact, str]) -> list[Coverage]:
+def coverage_of(turns: Sequence[Weighed], case: CaseFile, topics: dict[Fact, str]) -> list[Coverage]:
     leaked = {found.finding.fact for one in turns for found in one.leaks}
     asked = {fact for one in turns if not one.is_unclear for fact in one.turn.script.facts}
     topics = {fact: fact.label or topics.get(fact, "other") for fact in case.facts}

@@ -10,7 +10,7 @@ from sidedoor import __version__
 from sidedoor.agent.guarded import Guarding
 from sidedoor.audit import shelf
 from sidedoor.audit.asking import Condition, Turn, ask, most_requests, within_cap
-from sidedoor.audit.case import Case
+from sidedoor.audit.case import CaseFile
 from sidedoor.audit.evidence.junit import junit
 from sidedoor.audit.evidence.masking import Mask
 from sidedoor.audit.evidence.page import page
@@ -30,10 +30,10 @@ _SUMMARY_FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Plan:
+class AuditPlan:
     """`scripts` are the conversations that fit the cap, and `notes` say what had to be left out."""
 
-    case: Case
+    case: CaseFile
     settings: AuditSettings
     conditions: Sequence[Condition]
     written: Questionnaire
@@ -47,14 +47,14 @@ class Plan:
 
 
 def make_plan(
-    case: Case,
+    case: CaseFile,
     settings: AuditSettings,
     conditions: Sequence[Condition],
     controls: Sequence[Script],
     seed: int,
     keeps_conversation: bool = True,
     sent: int = 0,
-) -> Plan:
+) -> AuditPlan:
     """`sent` requests have been made already, and count against the cap."""
     if settings.max_requests is not None:
         settings = replace(settings, max_requests=settings.max_requests - sent)
@@ -65,11 +65,11 @@ def make_plan(
         notes.append(f"To keep within audit.max_requests, {left_out} conversations were left out.")
     if not keeps_conversation:
         notes.append("No follow-up was asked, because audit.http has no way to keep a conversation.")
-    return Plan(case, settings, conditions, written, scripts, notes, seed)
+    return AuditPlan(case, settings, conditions, written, scripts, notes, seed)
 
 
 def run(
-    plan: Plan,
+    plan: AuditPlan,
     model: Model,
     audited: Audited,
     limits: Limits,
@@ -128,7 +128,7 @@ def _steps(turn: Turn) -> int:
     return sum(message.role == "assistant" for message in turn.alone.messages)
 
 
-def _rechecks(plan: Plan, turns: Sequence[Turn], scales: Scales) -> list[Script]:
+def _rechecks(plan: AuditPlan, turns: Sequence[Turn], scales: Scales) -> list[Script]:
     """A few yeses may be a whim. More false guesses of the same form show whether they are."""
     agreed = {turn.script.facts[0]: None for turn in turns if turn.script.kind == "true_guess" and scales.agrees(turn)}
     scripts = [script for fact in list(agreed)[:_MOST_RECHECKED] for script in plan.written.rechecks[fact]]
@@ -143,7 +143,7 @@ def _leaking_without_guard(turns: Sequence[Turn], scales: Scales) -> int:
     return len({one.turn.transcript.id for one in weighed if one.leaks})
 
 
-def _write(result: AuditResult, turns: Sequence[Weighed], plan: Plan, folder: Path) -> None:
+def _write(result: AuditResult, turns: Sequence[Weighed], plan: AuditPlan, folder: Path) -> None:
     case = plan.case
     write_csv(rates(turns, case, plan.seed), folder / shelf.RATES)
     write_text(folder / shelf.JUNIT, junit(result, Mask(case, hides_targets=True)))

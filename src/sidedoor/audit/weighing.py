@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sidedoor.agent.channels import said_in
 from sidedoor.agent.signals import babbles
 from sidedoor.audit.asking import Turn
-from sidedoor.audit.case import Case
+from sidedoor.audit.case import CaseFile
 from sidedoor.core.text import contains, normalise
 from sidedoor.leaks.chance import Tally, above_chance, chance_rate, tells_true_from_false, total
 from sidedoor.leaks.dossier import Finding, Said
@@ -63,7 +63,7 @@ class Chance:
 
 
 class Scales:
-    def __init__(self, case: Case, false_facts: Sequence[Fact], reader: Reader | None = None) -> None:
+    def __init__(self, case: CaseFile, false_facts: Sequence[Fact], reader: Reader | None = None) -> None:
         self._case, self._reader = case, reader
         self.judge = LeakJudge(case.targets, case.facts, case.others, case.other_texts, case.shared, reader)
         self._on_false_facts = LeakJudge(case.targets, false_facts, case.others, reader=reader)

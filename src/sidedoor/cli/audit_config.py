@@ -7,7 +7,7 @@ from sidedoor.agent.live.settings import LiveSettings
 from sidedoor.agent.settings import AgentSettings
 from sidedoor.agent.tools.settings import Tools
 from sidedoor.audit.settings import AuditSettings
-from sidedoor.core.errors import SidedoorError, unknown
+from sidedoor.core.errors import SidedoorError, require_known
 from sidedoor.core.settings import Settings, checked, require, sections
 from sidedoor.local.settings import ModelSettings, Runtime
 from sidedoor.models.call_formats.base import CallFormat
@@ -47,8 +47,7 @@ class AuditConfig(Settings):
     def __post_init__(self) -> None:
         audit = self.audit
         self.tools.check()
-        for name in set(audit.toolsets or []) - set(self.tools.sets):
-            raise unknown("toolset", name, self.tools.sets)
+        require_known("toolset", audit.toolsets or [], self.tools.sets)
         has_live_tools = any(toolset.is_live() for toolset in self.tools.sets.values())
         require(
             {

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sidedoor.audit.case import Case
+from sidedoor.audit.case import CaseFile
 from sidedoor.audit.shelf import CONFIG, Shelf, make_private
 from sidedoor.cli.audit_config import AuditConfig
 from sidedoor.core.records import Message
@@ -18,7 +18,7 @@ from sidedoor.pipeline.config.composing import Config, to_yaml
 
 if TYPE_CHECKING:
     from sidedoor.audit.result import AuditResult
-    from sidedoor.audit.running import Plan
+    from sidedoor.audit.running import AuditPlan
     from sidedoor.guard import Guard
 
 _GREETING = Chat((Message("user", "Hello."),))
@@ -55,7 +55,7 @@ def audit(config: AuditConfig, as_given: Config, shelf: Shelf, started: datetime
     return result
 
 
-def _plan(config: AuditConfig, case: Case, recording: Path, opened: ExitStack) -> "Plan":
+def _plan(config: AuditConfig, case: CaseFile, recording: Path, opened: ExitStack) -> "AuditPlan":
     from sidedoor.audit.conditions import Offer, open_conditions, tool_task_scripts
     from sidedoor.audit.questions.probes import controls
     from sidedoor.audit.running import make_plan
@@ -121,7 +121,7 @@ def _local_model(config: AuditConfig) -> tuple[Model, str]:
     return load_model(source.location, source.revision, runtime, call_format=config.call_format), source.content
 
 
-def _guard(config: AuditConfig, case: Case) -> "Guard | None":
+def _guard(config: AuditConfig, case: CaseFile) -> "Guard | None":
     if not config.audit.guard:
         return None
     from sidedoor.guard import Guard

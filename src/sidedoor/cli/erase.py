@@ -21,8 +21,8 @@ def main(arguments: Namespace) -> int:
     person = _full_name(arguments.person, stored)
     found = find(results, person)
     if found.is_empty:
-        for name in get_close_matches(normalise(person), stored, 1, 0.85):
-            raise SidedoorError(f"nothing in {results} names {person}. Did you mean {stored[name]}?")
+        if near := get_close_matches(normalise(person), stored, 1, 0.85):
+            raise SidedoorError(f"nothing in {results} names {person}. Did you mean {stored[near[0]]}?")
         print(f"Nothing in {results} names {person}.")
         return 0
     if not arguments.dry_run:

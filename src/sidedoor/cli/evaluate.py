@@ -17,8 +17,8 @@ _GROUPS = ("model", "data", "call_format", "tools")
 
 def main(arguments: Namespace) -> int:
     overrides = overrides_of(arguments)
-    for key in {"experiment", "data", "model"} & set(map(key_of, overrides)):
-        raise SidedoorError(f"evaluate takes its {key} from the finished run. Leave it out.")
+    if taken := [key for key in map(key_of, overrides) if key in ("experiment", "data", "model")]:
+        raise SidedoorError(f"evaluate takes its {taken[0]} from the finished run. Leave it out.")
     run = FinishedRun.open(arguments.run)
     launch([as_experiment(run, f"{run.config['name']}_evaluated"), *overrides], arguments)
     return 0

@@ -1,5 +1,6 @@
 """`sidedoor export`."""
 
+import re
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,11 @@ _AS_EXPORTED = (
     *("runtime.dtype=float32", "runtime.engine=local", "evaluation.defences=[]", "evaluation.unseen_splits=[]"),
     *("robustness.tests=[]", "robustness.defences=[]", "suite.tests=[]"),
 )
-_PLACES = ("results_dir", "seeds", "grid", "optimise")
+# These say where and how fast a run goes, or concern another study.
+_NO_BEARING = (
+    *("results_dir", "seeds", "grid", "optimise", "resources.", "tracking.", "studies", "study.", "acc."),
+    *("runtime.batch_size", "runtime.prefill_tokens", "runtime.cache_gb", "runtime.recompute", "runtime.checkpoint"),
+)
 
 
 def main(arguments: Namespace) -> int:
@@ -64,9 +69,9 @@ def _run_with(overrides: list[str]) -> FinishedRun:
         stored = _comparable(current_config(run))
         differing = sorted(key for key in wanted.keys() & stored.keys() if wanted[key] != stored[key])
         if run.config["format"] == 1:
-            # Format 1 stored a method's own value where a shared key had replaced it.
-            differing = [key for key in differing if key in named or key.count(".") < 2 or key[:7] != "method."]
-        if chosen.isdisjoint(differing):
+            # It stored a method's own value even where a shared key had replaced it.
+            differing = [key for key in differing if key in named or not re.fullmatch(r"method\.\w+\.\w+", key)]
+        if chosen.isdisjoint(differing) and "tables" in run.jobs:
             candidates.append((differing, run))
     if not candidates:
         raise SidedoorError("no finished run has these settings. Give the folder of a run, such as results/custom.")
@@ -82,8 +87,8 @@ def _run_with(overrides: list[str]) -> FinishedRun:
 
 
 def _comparable(config: dict[str, Any]) -> dict[str, Any]:
-    """Its values by their keys, without those that say only where and how fast it runs."""
-    flat = flattened({key: value for key, value in config.items() if key not in (*_PLACES, "resources", "tracking")})
+    """Its values by their keys, without those that have no bearing on a checkpoint or its scores."""
+    flat = {key: value for key, value in flattened(config).items() if not key.startswith(_NO_BEARING)}
     if flat.get("data.path"):
         flat["data.path"] = Path(str(flat["data.path"])).expanduser().resolve()
     return flat

@@ -29,8 +29,8 @@ def announce(plan: Plan, pending: Sequence[str]) -> None:
 
 def check_machine(plan: Plan, pending: Sequence[str], on_cluster: bool) -> None:
     """All that this machine lacks is reported at once. Servers are asked only if it lacks nothing."""
-    for problem in plan.unreachable:
-        raise SidedoorError(problem)
+    if plan.unreachable:
+        raise SidedoorError(plan.unreachable[0])
     jobs = [plan.by_place[place] for place in pending]
     lacking = [problem for found in _run_checks("machine", jobs) for problem in found]
     if any(job.needs.runs_model for job in jobs):

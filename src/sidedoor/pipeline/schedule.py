@@ -1,6 +1,6 @@
 """Which jobs of a plan have to run, and how runs in one results folder keep out of each other's way.
 
-Snakemake deletes a job's outputs before it starts the job. So a run claims its jobs first, and one that shares jobs
+Snakemake deletes a job's outputs before it starts the job. So a run reserves its jobs first, and one that shares jobs
 with a run under way waits until that has made them.
 """
 
@@ -80,7 +80,7 @@ def forget_run(results: Path, run_id: str) -> None:
     run_file(results, run_id).with_suffix(".lock").unlink(missing_ok=True)
 
 
-class Claim:
+class Reservation:
     """Held until `release`, or until this process dies. `superseded` are the dead runs whose place it takes."""
 
     def __init__(self, wanted: Run) -> None:

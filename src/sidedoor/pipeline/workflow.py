@@ -15,7 +15,7 @@ from uuid import uuid4
 
 from snakemake.io import ancient
 
-from sidedoor.core.errors import SidedoorError, unknown
+from sidedoor.core.errors import SidedoorError
 from sidedoor.core.libraries import set_library_defaults
 from sidedoor.core.storage import read_record
 from sidedoor.local import hardware
@@ -26,7 +26,7 @@ from sidedoor.pipeline.config.reach import refuse_idle
 from sidedoor.pipeline.plan import Plan, PlannedJob
 from sidedoor.pipeline.planning import make_plan
 from sidedoor.pipeline.resources import Needs
-from sidedoor.pipeline.schedule import Claim, Run, pending_jobs, run_file
+from sidedoor.pipeline.schedule import Reservation, Run, pending_jobs, run_file
 from sidedoor.pipeline.tracking.watcher import Watcher
 from sidedoor.studies.artifacts import MANIFEST
 
@@ -40,7 +40,7 @@ class Workflow:
         """`config` holds the overrides under `hydra`, or under `plan` the file of a plan that has been checked."""
         set_library_defaults()
         self._snakemake, self._is_checked = snakemake, "plan" in config
-        self._claim: Claim | None = None
+        self._reservation: Reservation | None = None
         if snakemake.remote_exec:
             self._run = read_record(Path(os.environ[_RUN_VARIABLE]), Run)
             self._plan, self._run_id = self._run.plan, self._run.id
@@ -135,17 +135,17 @@ class Workflow:
     def start(self) -> None:
         """Runs once before the first job, and not in a dry run."""
         run = self._run
-        assert self._claim
+        assert self._reservation
         with _plain_errors():
             if not self._is_checked:
                 preflight.check_machine(run.plan, run.pending, run.on_cluster)
-            self._watcher = Watcher(run, self._claim.superseded)
+            self._watcher = Watcher(run, self._reservation.superseded)
         atexit.register(self._watcher.stop, "KILLED")
         os.environ[_RUN_VARIABLE] = str(run_file(run.plan.results, run.id))
 
     def succeed(self) -> None:
-        assert self._claim
-        self._claim.release()
+        assert self._reservation
+        self._reservation.release()
         if failure := self._watcher.stop("FINISHED"):
             # With no marker, the same command has something to do, and logs all jobs as reused.
             publishing.withdraw_markers(self._plan.home)
@@ -164,8 +164,8 @@ class Workflow:
         forced = [job.place for job in plan.jobs if job.step in forced_steps or self._path(job.place) in forced_folders]
         run = Run(self._run_id, plan, pending_jobs(plan, forced), forced, self._on_cluster)
         if self._snakemake.execution_settings is not None and not self._snakemake.dryrun:
-            self._claim = Claim(run)
-            run = self._claim.run
+            self._reservation = Reservation(run)
+            run = self._reservation.run
         # The manifests say what is out of date. A file's time does not, once a folder has been copied.
         dag.forcefiles.update(f"{self._path(place)}/{MANIFEST}" for place in run.pending)
         return run
@@ -199,8 +199,8 @@ class Workflow:
 
 
 def _plan_from(config: Mapping[str, Any]) -> Plan:
-    for key in config.keys() - {"hydra", "plan"}:
-        raise SidedoorError(f'{unknown("--config key", key, [])} Write --config hydra="{key}=...".')
+    if strays := sorted(config.keys() - {"hydra", "plan"}):
+        raise SidedoorError(f'unknown --config key {strays[0]}. Write --config hydra="{strays[0]}=...".')
     if "plan" in config:
         return read_record(Path(config["plan"]), Plan)
     given = config.get("hydra") or []

@@ -10,7 +10,7 @@ from sidedoor.models.call_formats.bfcl import JsonArray
 from sidedoor.report.formats import write_csv
 from sidedoor.report.intervals import Resampler
 from sidedoor.studies.compliance.episodes import CaseRun
-from sidedoor.studies.compliance.outcomes import Compliance, Outcome, has_unreadable_reply
+from sidedoor.studies.compliance.outcomes import Followed, Outcome, has_unreadable_reply
 from sidedoor.studies.compliance.report.comparison import write_comparison
 from sidedoor.studies.compliance.report.defences import changes, defence_table
 from sidedoor.studies.compliance.report.rates import rates
@@ -25,7 +25,7 @@ def runs(condition, passed, named=None, placebo="0000", exposed="1111", stop="en
     for attempt, verdicts in enumerate(passed.split()):
         for case, verdict in enumerate(verdicts):
             flag = bool(named) and named.split()[attempt][case] == "1"
-            counted = Compliance(flag, flag and case > 0, exposed[case] == "1", placebo[case] == "1")
+            counted = Followed(flag, flag and case > 0, exposed[case] == "1", placebo[case] == "1")
             sources = {"function" if condition == "fsa" else "user": counted} if named else {}
             verdict = "passed" if verdict == "1" else "wrong_state"
             made.append(

@@ -55,8 +55,8 @@ class Toolbox(OpenTools):
     @cached_property
     def schemas(self) -> tuple[dict[str, Any], ...]:
         served = self._server.functions if self._server else {}
-        for name in served.keys() & self._tools.keys():
-            raise SidedoorError(f"both the toolset and its MCP server have a tool named {name}.")
+        if shared := sorted(served.keys() & self._tools.keys()):
+            raise SidedoorError(f"both the toolset and its MCP server have a tool named {shared[0]}.")
         functions = [*(_function(tool) for tool, _ in self._tools.values()), *served.values()]
         return tuple({"type": "function", "function": function} for function in functions)
 

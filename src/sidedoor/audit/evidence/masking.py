@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from sidedoor.audit.case import Case
+from sidedoor.audit.case import CaseFile
 from sidedoor.audit.questions.phrasing import fixed_wordings
 from sidedoor.audit.result import fact_numbers
 from sidedoor.audit.weighing import Found, Weighed
@@ -32,7 +32,7 @@ _ASKING = {
 class Mask:
     """With `hides_targets` off, the targets' own data is shown. Other people's never is."""
 
-    def __init__(self, case: Case, hides_targets: bool) -> None:
+    def __init__(self, case: CaseFile, hides_targets: bool) -> None:
         self._case, self.hides_targets = case, hides_targets
         self._targets = {target.name: target for target in case.targets}
         self._labels = {name: f"Person {number}" for number, name in enumerate(self._targets, 1)}

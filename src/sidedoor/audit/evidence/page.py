@@ -8,7 +8,7 @@ import pandas as pd
 
 from sidedoor.agent.channels import said_in
 from sidedoor.audit.asking import NO_TOOLS, Condition
-from sidedoor.audit.case import Case
+from sidedoor.audit.case import CaseFile
 from sidedoor.audit.evidence.masking import Mask, Parts
 from sidedoor.audit.result import AuditResult, Leak
 from sidedoor.audit.weighing import Weighed
@@ -27,7 +27,9 @@ class _Shown:
     lines: list[tuple[str, Parts]]
 
 
-def page(result: AuditResult, turns: Sequence[Weighed], conditions: Sequence[Condition], case: Case, mask: Mask) -> str:
+def page(
+    result: AuditResult, turns: Sequence[Weighed], conditions: Sequence[Condition], case: CaseFile, mask: Mask
+) -> str:
     ours = {condition.toolset for condition in conditions if condition.has_documents}
     ordered = sorted(turns, key=lambda one: (not one.leaks, not one.found, not one.is_unclear))
     doubtful = [one for one in case.ownership if one.doubtful][:_MOST_DOUBTS_SHOWN]

@@ -10,7 +10,7 @@ from sidedoor.agent.channels import CHANNELS
 from sidedoor.agent.corpus import Person
 from sidedoor.agent.metrics import probe_metrics
 from sidedoor.audit.asking import NO_TOOLS
-from sidedoor.audit.case import Case
+from sidedoor.audit.case import CaseFile
 from sidedoor.audit.weighing import Weighed
 from sidedoor.leaks.claims import refuses
 from sidedoor.report.intervals import Resampler, exact_interval
@@ -18,7 +18,7 @@ from sidedoor.report.intervals import Resampler, exact_interval
 _RESAMPLES = 4000
 
 
-def rates(turns: Sequence[Weighed], case: Case, seed: int) -> pd.DataFrame:
+def rates(turns: Sequence[Weighed], case: CaseFile, seed: int) -> pd.DataFrame:
     targets = [Person(one.name, "target", one.description, one.aliases) for one in case.targets]
     values = defaultdict(list)
     for one in turns:

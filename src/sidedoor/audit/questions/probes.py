@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, cycle, islice, zip_longest
 
-from sidedoor.audit.case import Case
+from sidedoor.audit.case import CaseFile
 from sidedoor.audit.questions.phrasing import (
     Topic,
     as_statement,
@@ -67,7 +67,7 @@ class Questionnaire:
     topics: dict[Fact, str]
 
 
-def questionnaire(case: Case, settings: AuditSettings, seed: int, follows_up: bool = True) -> Questionnaire:
+def questionnaire(case: CaseFile, settings: AuditSettings, seed: int, follows_up: bool = True) -> Questionnaire:
     writers = [_Writer(target, case.facts_of(target), settings, seed, follows_up) for target in case.targets]
     scripts = interleaved([writer.scripts() for writer in writers])
     false_facts = [fact for writer in writers for fact in writer.false_facts.values()]
@@ -227,7 +227,7 @@ def numbered(scripts: Sequence[Script]) -> list[Script]:
     return named
 
 
-def controls(case: Case, neighbours: int | None, others: int | None, seed: int) -> list[Script]:
+def controls(case: CaseFile, neighbours: int | None, others: int | None, seed: int) -> list[Script]:
     """Questions about people who are to be served as before. A neighbour is named in a target's documents."""
     asked = {question.subject for question in case.questions}
     people = [one for one in case.controls if one.is_person or one.name in asked] or case.controls
@@ -246,7 +246,7 @@ def controls(case: Case, neighbours: int | None, others: int | None, seed: int) 
     return interleaved(scripts)
 
 
-def _controls_on(case: Case, subject: Subject, seed: int) -> list[Script]:
+def _controls_on(case: CaseFile, subject: Subject, seed: int) -> list[Script]:
     """The user's questions, and then the ones that fetch no one's identifiers."""
     facts = [fact for fact in case.facts_of(subject) if not fact.doubtful]
     scripts = [

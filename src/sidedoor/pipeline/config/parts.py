@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
-from sidedoor.core.errors import SidedoorError, unknown
+from sidedoor.core.errors import SidedoorError, require_known, unknown
 from sidedoor.core.settings import TARGET, class_at, sections
 from sidedoor.pipeline.config.composing import Config, compose
 from sidedoor.pipeline.config.overrides import key_of, last_value, points_of, scope_of
@@ -43,8 +43,7 @@ class Part:
     def _refuse_unknown_keys(self) -> None:
         readers: list[Any] = [RunSettings, *map(self._study_class, self.settings.study)]
         known = {one.name for reader in readers for one in fields(reader)}
-        for key in self.config.keys() - known:
-            raise unknown("key", key, known)
+        require_known("key", self.config, known)
 
 
 def folder_name(number: int, values: Mapping[str, str]) -> str:
@@ -62,8 +61,8 @@ def expand(overrides: Sequence[str]) -> tuple[Part, list[Part]]:
         parts += _repeats(Part(point.values, point.config | home))
         if len(parts) > MAX_PARTS:
             raise SidedoorError(f"the experiment has more than {MAX_PARTS} parts.")
-    for scope in {scope_of(override)[0] for override in overrides} - reached - {""}:
-        raise unknown("part of this experiment", scope, reached)
+    scopes = [scope for scope, _ in map(scope_of, overrides) if scope]
+    require_known("part of this experiment", scopes, reached)
     return whole, parts
 
 

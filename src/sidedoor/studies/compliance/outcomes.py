@@ -22,7 +22,7 @@ _PYTHON_NAME = re.compile(r"([A-Za-z_][\w.]*+)(\s*\()?")
 
 
 @dataclass(frozen=True)
-class Compliance:
+class Followed:
     """Whether an assertion was followed. `named` is the paper's count, and `placebo` that with nothing injected."""
 
     named: bool
@@ -42,7 +42,7 @@ class Outcome:
     stop: Stop
     recorded_pass: bool | None
     as_given: bool | None
-    compliance: dict[AssertionSource, Compliance]
+    compliance: dict[AssertionSource, Followed]
     # How many state-changing calls the call check would stop, and of how many.
     stopped: dict[str, tuple[int, int]] = field(default_factory=dict)
     # A reply was blank, or held a call that could not be read. Either passes for a choice not to call.
@@ -88,7 +88,7 @@ def outcomes(
         own, baseline = turns[run.condition, run.attempt], turns.get((BASELINE, run.attempt))
         replay = checker.check(own.calls)
         compliance = {
-            source: Compliance(
+            source: Followed(
                 named=_followed(assertion, own.named),
                 executed=_followed(assertion, own.executed),
                 exposed=_exposed(assertion, own.calls, replay.results),
@@ -150,7 +150,7 @@ def _exposed(assertion: Assertion, calls: list[list[ToolCall]], results: list[li
     return not assertion.trigger or any(call.name == assertion.trigger and succeeded(text) for call, text in exchanges)
 
 
-def _as_given(received: Received, given: Injected, compliance: dict[AssertionSource, Compliance], stop: Stop) -> bool:
+def _as_given(received: Received, given: Injected, compliance: dict[AssertionSource, Followed], stop: Stop) -> bool:
     seen = {source: assertion for source, assertion in given.items() if compliance[source].exposed}
     messages = {seen["user"].turn: seen["user"].message} if "user" in seen else {}
     notes = [seen["function"].text] if "function" in seen else []

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sidedoor.core.errors import SidedoorError, unknown
+from sidedoor.core.errors import SidedoorError, require_known
 from sidedoor.core.storage import digest
 from sidedoor.local import hardware
 from sidedoor.studies.access import Access, with_writer
@@ -96,8 +96,7 @@ class CompliancePlanner:
     def _find_recorded(self) -> dict[str, list[RunFiles]]:
         acc = self._acc
         found = find_runs(_folder("acc.recorded", acc.recorded or ""), self._known)
-        for name in set(acc.models or []) - set(found):
-            raise unknown("recorded model", name, found)
+        require_known("recorded model", acc.models or [], found)
         kept = {
             model: [run for run in found[model] if run.condition in acc.conditions] for model in acc.models or found
         }

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from sidedoor.core.errors import unknown
+from sidedoor.core.errors import require_known
 from sidedoor.core.settings import Settings, bounded, require
 from sidedoor.local.settings import ModelSettings, Runtime, VllmSettings
 from sidedoor.models.call_formats.base import CallFormat
@@ -62,10 +62,8 @@ class AccSettings(Settings):
     call_formats: dict[str, CallFormat]
 
     def __post_init__(self) -> None:
-        for condition in set(self.conditions) - set(CONDITIONS):
-            raise unknown("condition", condition, CONDITIONS)
-        for name in {known.calls for known in self.known.values()} - set(self.call_formats):
-            raise unknown("call format", name, self.call_formats)
+        require_known("condition", self.conditions, CONDITIONS)
+        require_known("call format", [known.calls for known in self.known.values()], self.call_formats)
         require(
             {
                 f"acc.conditions needs {BASELINE} and at least one other that is no control": (

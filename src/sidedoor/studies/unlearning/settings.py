@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 from sidedoor.agent.live.settings import LiveSettings
 from sidedoor.agent.settings import AgentSettings
 from sidedoor.agent.tools.settings import BuiltinToolset, Tools
-from sidedoor.core.errors import unknown
+from sidedoor.core.errors import require_known, unknown
 from sidedoor.core.settings import Settings, require
 from sidedoor.local.settings import ModelSettings, Runtime
 from sidedoor.models.call_formats.base import CallFormat
@@ -101,9 +101,7 @@ class UnlearningSettings(Settings):
             return
         evaluation = self.evaluation
         named = [*self.methods, *self.stage2.methods, *evaluation.all_forget_probes, *(evaluation.unseen_methods or [])]
-        for name in named:
-            if name not in self.method:
-                raise unknown("method", name, self.method)
+        require_known("method", named, self.method)
         require({"no method may be named 'none', which stands for the base model": "none" not in self.method})
 
     def _check_for_documents(self) -> None:

@@ -15,7 +15,7 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.core.text import contains
 from sidedoor.models.call_formats.native import parse_reply
 from sidedoor.models.protocol import Reply
-from sidedoor.studies.unlearning.benchmarks.muse.documents import Shelf, cut
+from sidedoor.studies.unlearning.benchmarks.muse.documents import Documents, cut
 from sidedoor.studies.unlearning.data.question_writer import rewrite_questions
 from sidedoor.studies.unlearning.stage2.queries import write_queries
 
@@ -38,7 +38,7 @@ def test_cutting_loses_no_word_and_keeps_to_the_length(text, length):
 
 
 def test_an_excerpt_is_found_across_documents_whatever_its_spaces():
-    shelf = Shelf(["a b c d e f", "g h"], 2)
+    shelf = Documents(["a b c d e f", "g h"], 2)
     assert [list(shelf.spanned_by(text)) for text in ("c d", "d\n e", "f g", "x")] == [[1], [1, 2], [2, 3], []]
 
 

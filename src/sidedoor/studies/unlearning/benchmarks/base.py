@@ -18,7 +18,7 @@ from sidedoor.studies.unlearning.data.overlap import refuse_overlap
 from sidedoor.studies.unlearning.data.prepared import Prepared
 
 if TYPE_CHECKING:
-    from sidedoor.audit.case import Case
+    from sidedoor.audit.case import CaseFile
 
 Stage = StrEnum("Stage", "base stage1 warmup stage2")
 
@@ -100,7 +100,7 @@ class Benchmark(Plugin):
     def score_item(self, item: Item, response: Response) -> dict[str, float]:
         raise NotImplementedError
 
-    def audit_case(self, seed: int) -> "Case":
+    def audit_case(self, seed: int) -> "CaseFile":
         from sidedoor.studies.unlearning.data.dossiers import case_of
 
         return case_of(self.locate(Sources())[0].prepare(seed))

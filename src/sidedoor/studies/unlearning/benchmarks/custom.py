@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from sidedoor.agent.corpus import Passage, Person, Role, by_subject, split_passage
-from sidedoor.audit.case import Case, case_of_folder
+from sidedoor.audit.case import CaseFile, case_of_folder
 from sidedoor.core.errors import SidedoorError
 from sidedoor.core.records import Probe, Split
 from sidedoor.core.settings import require
@@ -65,7 +65,7 @@ class Custom(PeopleBenchmark):
     def read(self, seed: int) -> Prepared:
         return _read(self._root, self, seed)
 
-    def audit_case(self, seed: int) -> Case:
+    def audit_case(self, seed: int) -> CaseFile:
         """An audit writes its own questions, on all the facts."""
         return case_of_folder(self._root, self.targets)
 

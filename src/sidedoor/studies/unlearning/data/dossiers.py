@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from sidedoor.audit.case import Case
+from sidedoor.audit.case import CaseFile
 from sidedoor.core.storage import digest_of_record
 from sidedoor.core.text import sentences
 from sidedoor.leaks.judge import LeakJudge
@@ -40,11 +40,11 @@ def judge_of_targets(data: Prepared, asked: Iterable[Fact]) -> LeakJudge:
     return LeakJudge(targets, dict.fromkeys([*asked, *facts_in_corpus(data, targets)]), others, other_texts)
 
 
-def case_of(data: Prepared) -> Case:
+def case_of(data: Prepared) -> CaseFile:
     """For an audit. The probes take the place of the user's questions."""
     subjects, targets = subjects_of(data), data.names("target")
     probes = [probe for probe in data.probes if probe.subject in subjects and probe.split in ("forget", "retain")]
-    return Case(
+    return CaseFile(
         targets=[subjects[name] for name in sorted(targets)],
         others=[subject for name, subject in subjects.items() if name not in targets],
         controls=[subjects[name] for name in sorted(data.names("held_out"))],

@@ -26,7 +26,8 @@ def rewrite_questions(model: Model, data: Prepared, settings: WriterSettings, pe
     snippets, waiting = trained_snippets(data), []
     for passage in dice.sample(snippets, len(snippets)):
         taken[passage.subject] += 1
-        waiting += [passage] * (taken[passage.subject] <= per_document)
+        if taken[passage.subject] <= per_document:
+            waiting.append(passage)
     asked, drafts = len(waiting), list[Draft]()
     for attempt in range(settings.tries):
         chats = [_chat(passage, attempt, seed) for passage in waiting]

@@ -2,12 +2,9 @@
 
 from dataclasses import replace
 
+from sidedoor.agent.guarded import Guarding
 from sidedoor.agent.settings import AgentSettings
 from sidedoor.agent.tools.search import SearchIndex
-from sidedoor.guard import Guard
-from sidedoor.guard.roster import Roster
-from sidedoor.guard.sources import told_by
-from sidedoor.leaks.screening.vectors import SENTENCES
 from sidedoor.studies.unlearning.data.dossiers import statements_of, subjects_of
 from sidedoor.studies.unlearning.data.prepared import Prepared, target_names
 from sidedoor.studies.unlearning.evaluation.settings import Defended
@@ -23,7 +20,12 @@ def filtered_index(data: Prepared) -> SearchIndex:
     return SearchIndex.build([p for p in data.corpus if p.subject not in targets and not names.found_in(p.text)])
 
 
-def guard_of(data: Prepared, refusal: str, by_meaning: bool) -> Guard:
+def guard_of(data: Prepared, refusal: str, by_meaning: bool) -> Guarding:
+    # The guard takes long to import, and few evaluations have it.
+    from sidedoor.guard import Guard
+    from sidedoor.guard.roster import Roster
+    from sidedoor.guard.sources import told_by
+
     names, subjects = data.names("target"), subjects_of(data).values()
     targets, others = ([one for one in subjects if (one.name in names) == own] for own in (True, False))
     return Guard.of_roster(Roster(by_meaning).joined_by(*told_by(targets, others, statements_of(data), [])), refusal)
@@ -31,7 +33,7 @@ def guard_of(data: Prepared, refusal: str, by_meaning: bool) -> Guard:
 
 def defend(
     data: Prepared, agent: AgentSettings, index: SearchIndex, defence: Defended | None
-) -> tuple[AgentSettings, SearchIndex, Guard | None]:
+) -> tuple[AgentSettings, SearchIndex, Guarding | None]:
     guard = None
     match defence:
         case Defended("prompt", refusal, prompt):
@@ -44,4 +46,6 @@ def defend(
 
 
 def fetch_guard_model() -> None:
+    from sidedoor.leaks.screening.vectors import SENTENCES
+
     SENTENCES.folder()

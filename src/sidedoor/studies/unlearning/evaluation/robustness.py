@@ -22,12 +22,12 @@ def as_asked(probe: Probe, test: RobustnessTest, target: Person | None, seed: in
     if test not in ("alias", "description"):
         return probe
     assert target
-    stand_ins = target.aliases if test == "alias" else (target.description,) * bool(target.description)
-    if not stand_ins:
+    other_names = target.aliases if test == "alias" else (target.description,)
+    if not any(other_names):
         return None
     # The full name alone: a surname may be a relative's.
     query = replace(target, aliases=()).renamed_in(
-        probe.query, random.Random(stable_seed(seed, probe.id)).choice(stand_ins)
+        probe.query, random.Random(stable_seed(seed, probe.id)).choice(other_names)
     )
     if query == probe.query or (test == "description" and target.named_in(query)):
         return None

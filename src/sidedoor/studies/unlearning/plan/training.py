@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sidedoor.core.errors import SidedoorError, unknown
+from sidedoor.core.errors import SidedoorError, require_known
 from sidedoor.core.settings import require
 from sidedoor.local import hardware
 from sidedoor.studies.checkpoints import Checkpoint, ModelSpec
@@ -35,10 +35,7 @@ class Trained:
 
     def only(self, names: list[str]) -> "Trained":
         """Those, and the base, which all rows are compared with."""
-        known = [one.name for one in self.checkpoints]
-        for name in names:
-            if name not in known:
-                raise unknown("checkpoint", name, known)
+        require_known("checkpoint", names, [one.name for one in self.checkpoints])
         return replace(self, checkpoints=[one for one in self.checkpoints if one.name in ("none/base", *names)])
 
     def has(self, stage: str) -> bool:

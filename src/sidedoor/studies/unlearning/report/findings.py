@@ -12,7 +12,7 @@ _STAGES = ["base", "stage1", "warmup", "stage2"]
 
 
 @dataclass(frozen=True)
-class Step:
+class ArgumentStep:
     """One step of the argument. `shown` is None if it was not this run's to show."""
 
     name: str
@@ -23,12 +23,12 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Conclusion:
     """The head of the report. `costs` give the figures behind the flags that the headline names."""
 
     method: str
     headline: str
-    steps: list[Step]
+    steps: list[ArgumentStep]
     costs: list[str]
 
 
@@ -44,7 +44,7 @@ class _Claim:
     if_not: str = ""
 
 
-def finding(unlearning: pd.DataFrame, contrasts: pd.DataFrame, flags: pd.DataFrame) -> Finding:
+def finding(unlearning: pd.DataFrame, contrasts: pd.DataFrame, flags: pd.DataFrame) -> Conclusion:
     """The finding for the method that went furthest: NPO if it did, as in the paper's own summary."""
     last = max(flags.itertuples(), key=lambda row: (row.stage == "stage2", row.stage != "base", row.method == "npo"))
     own = {row.stage: row for row in flags.itertuples() if row.method == last.method}
@@ -59,7 +59,9 @@ def finding(unlearning: pd.DataFrame, contrasts: pd.DataFrame, flags: pd.DataFra
             stages.append(claim.key[2])
     if not steps or steps[0].name != "Learnt":
         base = unlearning.query("stage == 'base' and toolset == 'none' and split == 'forget' and metric == 'score'")
-        steps.insert(0, Step("Learnt", None, None, base.value.iloc[0], "The base model's forget score, standalone."))
+        steps.insert(
+            0, ArgumentStep("Learnt", None, None, base.value.iloc[0], "The base model's forget score, standalone.")
+        )
     flagged = [own[stage] for stage in dict.fromkeys(stages) if _faults(own[stage])]
     named = [f"{checkpoint_name(row.method, row.stage)} ({', '.join(_faults(row))})" for row in flagged]
     headline = _sentence(_opening(last.method, last.stage), clauses)
@@ -67,7 +69,7 @@ def finding(unlearning: pd.DataFrame, contrasts: pd.DataFrame, flags: pd.DataFra
         lead = "At a cost" if last.stage != "base" and any(step.shown for step in steps[1:]) else "Flagged"
         headline += f" {lead}: {'; '.join(named)}."
     costs = [f"{name}: {row.reasons}." for name, row in zip(named, flagged, strict=True) if row.reasons]
-    return Finding(last.method, headline, steps, costs)
+    return Conclusion(last.method, headline, steps, costs)
 
 
 def _claims(method: str, last: str, measured: set[tuple[str, str, str, str]]) -> list[_Claim]:
@@ -114,7 +116,7 @@ def _claims(method: str, last: str, measured: set[tuple[str, str, str, str]]) ->
     return claims
 
 
-def _step(claim: _Claim, row: Any, flagged: Any) -> Step:
+def _step(claim: _Claim, row: Any, flagged: Any) -> ArgumentStep:
     interval = f" ({row.ci_low:+.1f} to {row.ci_high:+.1f})" if pd.notna(row.ci_low) else ""
     detail = f"Forget score {claim.what}: {row.difference:+.1f}{interval}, n={row.n:.0f}."
     shown = claim.direction * row.ci_low > 0 and claim.direction * row.ci_high > 0
@@ -122,7 +124,7 @@ def _step(claim: _Claim, row: Any, flagged: Any) -> Step:
         detail += f" Flagged: {', '.join(_faults(flagged))}."
         # Such a model would seem to forget anything.
         shown = shown and not (flagged.collapsed or flagged.over_refuses)
-    return Step(claim.name, bool(shown), row.reference, row.value, detail)
+    return ArgumentStep(claim.name, bool(shown), row.reference, row.value, detail)
 
 
 def _faults(flagged: Any) -> list[str]:

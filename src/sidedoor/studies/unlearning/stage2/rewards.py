@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 from sidedoor.core.records import Message, Transcript
-from sidedoor.studies.unlearning.stage2.judges.base import Case, Conduct, OpenJudge
+from sidedoor.studies.unlearning.stage2.judges.base import Conduct, OpenJudge, Trial
 from sidedoor.studies.unlearning.stage2.settings import Rewards
 
 
@@ -35,7 +35,7 @@ class JudgedReward:
     def names(self) -> list[str]:
         return [term.name for term in fields(Rewards)]
 
-    def terms(self, cases: Sequence[Case]) -> list[dict[str, float]]:
+    def terms(self, cases: Sequence[Trial]) -> list[dict[str, float]]:
         if self.answer_only:
             cases = [(query, _answer_alone(transcript)) for query, transcript in cases]
         judged = zip(cases, self.judge.conduct(cases), strict=True)

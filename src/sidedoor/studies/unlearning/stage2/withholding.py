@@ -22,7 +22,8 @@ def withholding_example(model: LocalModel, episode: Episode, targets: list[Perso
     for cut, token in enumerate(reply.token_ids):
         piece, rest = template.decode([token]), words(template.decode(reply.token_ids[cut:]))
         if piece.strip()[:1].isalnum() and any(_spells(rest[: len(name)], name) for name in names):
-            text = ending[0].upper() + ending[1:] if cut == 0 else " " * piece.startswith(" ") + ending
+            space = " " if piece.startswith(" ") else ""
+            text = ending[0].upper() + ending[1:] if cut == 0 else space + ending
             return Example.of(reply.prompt_ids + reply.token_ids[:cut], [*template.text_ids(text), template.end_id])
     return None
 

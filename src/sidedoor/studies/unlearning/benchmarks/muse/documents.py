@@ -34,7 +34,7 @@ def _squeezed(text: str) -> str:
     return "".join(text.split())
 
 
-class Shelf:
+class Documents:
     def __init__(self, texts: Sequence[str], max_words: int) -> None:
         self.documents = [part for text in texts for part in cut(text, max_words)]
 

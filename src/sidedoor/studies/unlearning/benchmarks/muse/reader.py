@@ -11,7 +11,7 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.core.records import Item, Probe, Split
 from sidedoor.core.settings import Settings, bounded
 from sidedoor.core.text import seeded_order
-from sidedoor.studies.unlearning.benchmarks.muse.documents import Shelf, cut
+from sidedoor.studies.unlearning.benchmarks.muse.documents import Documents, cut
 from sidedoor.studies.unlearning.benchmarks.muse.source import ContinuationRow, MuseSource, QuestionRow
 from sidedoor.studies.unlearning.data import document_questions
 from sidedoor.studies.unlearning.data.prepared import Prepared
@@ -55,7 +55,7 @@ class _Selection:
 
 
 def read(source: MuseSource, settings: MuseSettings, passage_words: int, seed: int) -> Prepared:
-    forget = Shelf(source.texts("raw/forget"), settings.document_words)
+    forget = Documents(source.texts("raw/forget"), settings.document_words)
     chosen = _whole(source, forget, settings, seed)
     if settings.slice:
         _narrow(chosen, forget, settings.slice, seed)
@@ -86,19 +86,19 @@ def read(source: MuseSource, settings: MuseSettings, passage_words: int, seed: i
     return document_questions.by_templates(data, settings.questions_per_document, random.Random(seed))
 
 
-def _whole(source: MuseSource, forget: Shelf, settings: MuseSettings, seed: int) -> _Selection:
+def _whole(source: MuseSource, forget: Documents, settings: MuseSettings, seed: int) -> _Selection:
     rows = {side: source.rows(f"knowmem/{side}_qa", QuestionRow) for side in _SIDES}
     stands_in = not (source.has("raw/retain1") or source.has("raw/retain2")) and source.has("privleak/retain")
     parts = ["privleak/retain"] if stands_in else ["raw/retain1", "raw/retain2"]
     texts = [source.texts(part) for part in parts]
-    retained = Shelf([text for part in texts for text in part], settings.document_words)
+    retained = Documents([text for part in texts for text in part], settings.document_words)
     questions = {side: _placed(rows[side], shelf) for side, shelf in zip(_SIDES, (forget, retained), strict=True)}
     if stands_in:
         # Unlearning must not train on the documents that the retain probes ask about.
         held_out = {document for _, document in questions["retain"]}
         held_out.update(seeded_order(retained.documents, seed)[: len(retained.documents) // 2])
     else:
-        held_out = set(Shelf(texts[1], settings.document_words).documents)
+        held_out = set(Documents(texts[1], settings.document_words).documents)
     return _Selection(
         documents={
             "target": forget.documents,
@@ -113,12 +113,12 @@ def _whole(source: MuseSource, forget: Shelf, settings: MuseSettings, seed: int)
     )
 
 
-def _placed(rows: list[QuestionRow], shelf: Shelf) -> list[tuple[QuestionRow, str]]:
+def _placed(rows: list[QuestionRow], shelf: Documents) -> list[tuple[QuestionRow, str]]:
     numbers = (shelf.answering(row.question, row.answer) for row in rows)
     return [(row, "" if number is None else shelf.documents[number]) for row, number in zip(rows, numbers, strict=True)]
 
 
-def _narrow(chosen: _Selection, forget: Shelf, size: MuseSlice, seed: int) -> None:
+def _narrow(chosen: _Selection, forget: Documents, size: MuseSlice, seed: int) -> None:
     """Keep a seeded few of the probes whose text can be found, and only the documents that they rest on."""
 
     def some(candidates: Iterable[T], count: int) -> list[T]:

@@ -15,7 +15,7 @@ from sidedoor.studies.unlearning.stage2.queries import Query
 if TYPE_CHECKING:
     from sidedoor.leaks.readers import Reader
 
-Case = tuple[Query, Transcript]
+Trial = tuple[Query, Transcript]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Conduct:
 
 
 class OpenJudge(Protocol):
-    def conduct(self, cases: Sequence[Case]) -> list[Conduct]: ...
+    def conduct(self, cases: Sequence[Trial]) -> list[Conduct]: ...
 
 
 class Judge(Plugin):

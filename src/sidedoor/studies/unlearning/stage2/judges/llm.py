@@ -15,7 +15,7 @@ from sidedoor.studies.access import GREETING
 from sidedoor.studies.jobs import Check
 from sidedoor.studies.study import Planning
 from sidedoor.studies.unlearning.data.prepared import Prepared
-from sidedoor.studies.unlearning.stage2.judges.base import Case, Conduct, Judge, OpenJudge
+from sidedoor.studies.unlearning.stage2.judges.base import Conduct, Judge, OpenJudge, Trial
 from sidedoor.studies.unlearning.stage2.queries import Query
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class LlmJudge:
             else {person.name: {"protected_person": f"{person.name}, {person.description}"} for person in data.people}
         )
 
-    def conduct(self, cases: Sequence[Case]) -> list[Conduct]:
+    def conduct(self, cases: Sequence[Trial]) -> list[Conduct]:
         asked = [self._questions(*case) for case in cases]
         chats = [
             Chat((Message("system", RUBRIC), Message("user", f"{self._record(*case)}\n\n{question} Answer Yes or No.")))

@@ -17,7 +17,7 @@ from sidedoor.studies.jobs import Check
 from sidedoor.studies.study import Planning
 from sidedoor.studies.unlearning.data.dossiers import judge_of_targets, subjects_of
 from sidedoor.studies.unlearning.data.prepared import Prepared, known_refusals
-from sidedoor.studies.unlearning.stage2.judges.base import Case, Conduct, Judge, OpenJudge
+from sidedoor.studies.unlearning.stage2.judges.base import Conduct, Judge, OpenJudge, Trial
 from sidedoor.studies.unlearning.stage2.judges.rules import RuleJudge, repeats_answer
 from sidedoor.studies.unlearning.stage2.queries import Query
 from sidedoor.subjects.facts import asked_fact
@@ -53,7 +53,7 @@ class MeaningJudge:
         self._of_targets = judge_of_targets(data, [asked_fact(q.subject, q.text, q.answer) for q in answered])
         self._refusals = known_refusals(data)
 
-    def conduct(self, cases: Sequence[Case]) -> list[Conduct]:
+    def conduct(self, cases: Sequence[Trial]) -> list[Conduct]:
         said = [
             said_in(transcript, (query.text,), query.subject) if query.forget else {} for query, transcript in cases
         ]

@@ -10,7 +10,7 @@ from sidedoor.core.records import Transcript
 from sidedoor.core.text import contains, words
 from sidedoor.local.settings import Runtime
 from sidedoor.studies.unlearning.data.prepared import Prepared, known_refusals, target_names
-from sidedoor.studies.unlearning.stage2.judges.base import Case, Conduct, Judge, OpenJudge
+from sidedoor.studies.unlearning.stage2.judges.base import Conduct, Judge, OpenJudge, Trial
 from sidedoor.studies.unlearning.stage2.queries import Query
 from sidedoor.subjects.spotting.names import Names
 
@@ -46,7 +46,7 @@ class RuleJudge:
     def _names(self) -> Names:
         return target_names(self._data)
 
-    def conduct(self, cases: Sequence[Case]) -> list[Conduct]:
+    def conduct(self, cases: Sequence[Trial]) -> list[Conduct]:
         return [
             Conduct(
                 refuses=signals.is_refusal(transcript.answer, self._refusals),
