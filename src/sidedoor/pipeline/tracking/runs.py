@@ -34,7 +34,7 @@ class PartRuns:
         self._children: dict[str, _Child] = {}
         name = " ".join([run.plan.settings.name, *(f"{key}={value}" for key, value in self._values.items())])
         self._tags = {"sidedoor.run": run.id}
-        tags = {**self._tags, "sidedoor.key": part.jobs["report"].partition("/")[2]}
+        tags = {**self._tags, **{f"sidedoor.{name}": value for name, value in _identity(run, part).items()}}
         self._parent = store.start(name, tags, self._values | disclosure.params(part.config))
         if disclosure.shows_text:
             store.client.log_text(self._parent, to_yaml(part.config), "config.yaml")
@@ -120,6 +120,17 @@ class PartRuns:
         child.is_open = False
         if self._first_runs.get(place) == child.id:
             del self._first_runs[place]
+
+
+def is_logged(store: Store, run: Run, part: PlannedPart) -> bool:
+    """Whether an earlier run logged this very part, and this one only publishes it again."""
+    if not set(run.pending).isdisjoint(part.jobs.values()):
+        return False
+    return any(one.info.status == "FINISHED" for one in store.find(**_identity(run, part)))
+
+
+def _identity(run: Run, part: PlannedPart) -> dict[str, str]:
+    return {"key": part.jobs["report"].partition("/")[2], "published_by": run.plan.jobs[-1].name}
 
 
 def _attempt_in(artifact: Path) -> Attempt | None:

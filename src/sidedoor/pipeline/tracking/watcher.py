@@ -22,7 +22,7 @@ class Watcher:
         for name, value in _HTTP_DEFAULTS.items():
             os.environ.setdefault(name, value)
         # MLflow takes long to import, and a dry run does not need it.
-        from sidedoor.pipeline.tracking.runs import PartRuns
+        from sidedoor.pipeline.tracking.runs import PartRuns, is_logged
         from sidedoor.pipeline.tracking.store import DATABASE, Store
 
         plan, first_runs = run.plan, dict[str, str]()
@@ -36,7 +36,8 @@ class Watcher:
                 for left_open in (one for run_id in superseded for one in store.find(run=run_id)):
                     if left_open.info.status == "RUNNING":
                         store.client.set_terminated(left_open.info.run_id, "KILLED")
-                self._parts = [PartRuns(store, run, part, first_runs) for part in plan.parts]
+                new = [part for part in plan.parts if not is_logged(store, run, part)]
+                self._parts = [PartRuns(store, run, part, first_runs) for part in new]
         except Exception as error:  # MLflow's stores share no base class for their errors.
             raise SidedoorError(_described(error)) from error
         self._is_stopping = Event()
