@@ -151,7 +151,7 @@ def test_a_sweeps_runs_are_told_apart_by_the_swept_key_and_have_the_leak_metrics
     client, of_points = children(home, "sweep")
     for beta, runs in zip(("0.01", "0.2"), of_points, strict=True):
         parent = client.get_run(runs["tables"].data.tags["mlflow.parentRunId"])
-        assert parent.info.run_name == f"sweep stage2.beta={beta}"
+        assert parent.info.run_name == f"stage2.beta={beta}"
         assert "npo/stage2/agent/train/forget/leak_any" in parent.data.metrics
         assert {one.data.params["stage2.beta"] for one in (parent, *runs.values())} == {beta}
 

@@ -32,7 +32,7 @@ class PartRuns:
         self._disclosure = disclosure = Disclosure(run.plan)
         self._values = disclosure.params(run.plan.swept | part.values)
         self._children: dict[str, _Child] = {}
-        name = " ".join([run.plan.settings.name, *(f"{key}={value}" for key, value in self._values.items())])
+        name = " ".join(f"{key}={value}" for key, value in self._values.items()) or run.plan.settings.name
         self._tags = {"sidedoor.run": run.id}
         tags = {**self._tags, **{f"sidedoor.{name}": value for name, value in _identity(run, part).items()}}
         self._parent = store.start(name, tags, self._values | disclosure.params(part.config))

@@ -12,6 +12,8 @@ from mlflow.entities import Metric, Param
 
 DATABASE = "mlflow.db"
 _LONGEST_NAME = 250
+# Without it, the UI opens on its pages for traces, which we have none of.
+_KIND = {"mlflow.experimentKind": "custom_model_development"}
 
 
 class Store:
@@ -24,7 +26,7 @@ class Store:
         if found and found.lifecycle_stage == "deleted":
             client.restore_experiment(found.experiment_id)
         location = None if given else (results / "mlflow-artifacts").as_uri()
-        self._experiment = found.experiment_id if found else client.create_experiment(experiment, location)
+        self._experiment = found.experiment_id if found else client.create_experiment(experiment, location, _KIND)
         self._all_experiments = [one.experiment_id for one in client.search_experiments()]
 
     def start(self, name: str, tags: dict[str, str], params: Mapping[str, Any], at: float | None = None) -> str:
