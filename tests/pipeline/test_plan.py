@@ -170,6 +170,7 @@ def test_snakemakes_override_line_may_hold_names_with_spaces():
         ("hydra/launcher=joblib", "-m"),
         ("optimise=npo/stage3/agent/train/forget/score", "Did you mean 'npo/stage2/agent/train'"),
         ("acc.base_url='http://me:hush@host/v1'", "acc.base_url: it must be an http"),
+        ("results_dir='a{b}'", "no braces"),
         ("tools=mcp", "either a command or a url"),
         ("resources.training_processes=3", "a multiple of"),
     ],

@@ -28,6 +28,8 @@ def make_plan(
     """`point` is the folder of one point of a sweep, below the experiment's."""
     whole, parts = expand(overrides)
     settings, book = whole.settings, AddressBook()
+    if {"{", "}"} & set(settings.results_dir):
+        raise SidedoorError("results_dir must hold no braces, which Snakemake would take for a wildcard.")
     served = _ServedPins(settings)
     studies = [_plan_studies(part, sources, served) for part in parts]
     for part, own in zip(parts, studies, strict=True):

@@ -61,7 +61,7 @@ class Workflow:
     def artifact(self, path: str) -> str:
         """The pattern of a rule's output, from `<step>/<file>`."""
         step, _, file = path.partition("/")
-        return f"{_literal(self._results)}/artifacts/{step}/{{job}}/{file}"
+        return f"{self._results}/artifacts/{step}/{{job}}/{file}"
 
     def upstream(self, *paths: str) -> Callable[[Any], list[Any]]:
         """An input: each `<step>/<file>` of the jobs of that step on which this job depends. There may be none."""
@@ -75,7 +75,7 @@ class Workflow:
 
     def result(self, path: str) -> str:
         """The pattern of a file in the experiment's folder."""
-        return f"{_literal(self._home)}/{path}"
+        return f"{self._home}/{path}"
 
     def every_job(self, wildcards: Any) -> list[Any]:
         return [self._input(place, MANIFEST) for place in dict.fromkeys(self._plan.jobs[-1].inputs.values())]
@@ -98,11 +98,11 @@ class Workflow:
     @property
     def publication(self) -> str:
         """The folder of the job that publishes the results."""
-        return f"{_literal(self._results)}/artifacts/{self._plan.jobs[-1].place}"
+        return f"{self._results}/artifacts/{self._plan.jobs[-1].place}"
 
     @property
     def marker(self) -> str:
-        return _literal(publishing.marker(self._home, self._plan.jobs[-1].name))
+        return str(publishing.marker(self._home, self._plan.jobs[-1].name))
 
     def command(self, step: str) -> str:
         place = self._plan.jobs[-1].place if step == "publish" else f"{step}/{{wildcards.job}}"
@@ -213,8 +213,9 @@ def _plan_from(config: Mapping[str, Any]) -> Plan:
     return plan
 
 
-def _literal(text: object) -> str:
-    return str(text).replace("{", "{{").replace("}", "}}")
+def _literal(text: str) -> str:
+    """For a rule's shell command, in which braces have a meaning."""
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 @contextmanager
