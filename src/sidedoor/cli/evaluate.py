@@ -1,6 +1,7 @@
 """`sidedoor evaluate`: a finished run's checkpoints, evaluated again with no training."""
 
 from argparse import Namespace
+from collections.abc import Mapping
 from typing import Any
 
 from sidedoor.cli.config import overrides_of
@@ -20,13 +21,18 @@ def main(arguments: Namespace) -> int:
     if taken := [key for key in map(key_of, overrides) if key in ("experiment", "data", "model")]:
         raise SidedoorError(f"evaluate takes its {taken[0]} from the finished run. Leave it out.")
     run = FinishedRun.open(arguments.run)
-    launch([as_experiment(run, f"{run.config['name']}_evaluated"), *overrides], arguments)
+    launch([as_experiment(run, f"{run.config['name']}_evaluated", {}), *overrides], arguments)
     return 0
 
 
-def as_experiment(run: FinishedRun, name: str) -> str:
-    """The override that chooses an experiment which evaluates that run's checkpoints as the run did."""
+def as_experiment(run: FinishedRun, name: str, changes: Mapping[str, Any]) -> str:
+    """The override that chooses an experiment which evaluates that run's checkpoints as the run did.
+
+    `changes` holds other values for some keys, by section.
+    """
     settings = evaluation_settings(run)
+    for section, values in changes.items():
+        settings[section] = settings[section] | values
     defaults: list[Any] = [
         {f"override /{group}": add_option(group, settings.pop(group))} for group in _GROUPS if group in settings
     ]

@@ -18,10 +18,12 @@ from sidedoor.studies.unlearning.export import chosen_checkpoint, export, was_sc
 from sidedoor.studies.unlearning.finished import current_config
 
 # Only the checkpoint and the base, on the training tools: what the card shows.
-_AS_EXPORTED = (
-    *("runtime.dtype=float32", "runtime.engine=local", "evaluation.defences=[]", "evaluation.unseen_splits=[]"),
-    *("robustness.tests=[]", "robustness.defences=[]", "suite.tests=[]"),
-)
+_AS_EXPORTED = {
+    "runtime": {"dtype": "float32", "engine": "local"},
+    "evaluation": {"defences": [], "unseen_splits": []},
+    "robustness": {"tests": [], "defences": []},
+    "suite": {"tests": []},
+}
 # These say where and how fast a run goes, or concern another study.
 _NO_BEARING = (
     *("results_dir", "seeds", "grid", "optimise", "resources.", "tracking.", "studies", "study.", "acc."),
@@ -41,8 +43,8 @@ def main(arguments: Namespace) -> int:
     if not was_scored_as_exported(run, name):
         print(f"An export is in float32, and {name} was scored otherwise. It is now scored as it will be exported.")
         kept = [text for text in overrides if key_of(text) in ("hydra.searchpath", "model.name")]
-        experiment = as_experiment(run, f"{run.config['name']}_exported")
-        plan = run_once([experiment, *kept, *_AS_EXPORTED, f"checkpoints=[{name}]"], Launch())
+        experiment = as_experiment(run, f"{run.config['name']}_exported", _AS_EXPORTED)
+        plan = run_once([experiment, *kept, f"checkpoints=[{name}]"], Launch())
         run = FinishedRun.open(plan.home)
     export(run, name, arguments.adapter, destination, model)
     print(f"Exported {name} to {arguments.to}")
