@@ -28,8 +28,9 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(items):
-    """The longest file starts first."""
-    items.sort(key=lambda item: item.path.name != "test_pipeline.py")
+    """The longest files start first. Composing a config is also far slower in a process that has run other tests."""
+    first = {"test_pipeline.py": 0, "test_plan.py": 1}
+    items.sort(key=lambda item: first.get(item.path.name, len(first)))
 
 
 @pytest.fixture(scope="session")
