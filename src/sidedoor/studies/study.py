@@ -9,7 +9,7 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.core.settings import Settings
 from sidedoor.local.sources import Sources
 from sidedoor.studies.checkpoints import Checkpoint
-from sidedoor.studies.jobs import Job
+from sidedoor.studies.jobs import Job, Step
 
 # What tells a run from the others, such as {"seed": "1"}.
 Values = Mapping[str, str]
@@ -95,6 +95,13 @@ class Study(Settings):
     def compare(cls, tables: Sequence[tuple[Values, Path]], swept: Sequence[str], destination: Path) -> Path:
         """Write a sweep's comparison to `tables/` and `figures/` in `destination`. Returns the table to read first."""
         raise NotImplementedError
+
+
+def summary_job(step: Step, tables: Sequence[tuple[Values, Job]], publishes: tuple[str, ...]) -> Job:
+    """For `Study.summary`. The step takes `parts`, the values of the parts whose tables are its inputs, in order."""
+    settings = {"parts": [dict(values) for values, _ in tables]}
+    inputs = {f"part:{number}": job for number, (_, job) in enumerate(tables)}
+    return Job(step, step.name, settings, inputs, publishes=publishes)
 
 
 def why_idle(key: str, reach: Reach) -> str:

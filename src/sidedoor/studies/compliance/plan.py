@@ -1,6 +1,5 @@
 """The jobs of the assertion study."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from sidedoor.studies.compliance.conditions import CONDITIONS, CONTROLS, DECLARE
 from sidedoor.studies.compliance.recorded import RunFiles, find_runs
 from sidedoor.studies.compliance.settings import AccDefence, ComplianceSettings
 from sidedoor.studies.jobs import Job, Step
-from sidedoor.studies.study import Planning, Privacy, Reach, StudyPlan, Values, merged_reach
+from sidedoor.studies.study import Planning, Privacy, Reach, StudyPlan, merged_reach
 
 _HERE = "sidedoor.studies.compliance"
 BFCL = Step("bfcl", f"{_HERE}.steps:bfcl", 1)
@@ -30,7 +29,7 @@ FIGURES = Step("acc_figures", f"{_HERE}.report.steps:acc_figures", 1)
 SECTION = Step("acc_section", f"{_HERE}.report.steps:acc_section", 1)
 SUMMARY = Step("acc_summary", f"{_HERE}.report.comparison:summary", 1)
 
-_TABLE_FILES = ("tables/acc_*", "tables/compliance*")
+TABLE_FILES = ("tables/acc_*", "tables/compliance*")
 _FIGURE_FILES = ("figures/cr_*", "figures/accuracy_*")
 _ORIGINS = ("templates", "llm", "authors")
 
@@ -70,7 +69,7 @@ class CompliancePlanner:
                 subjects.append(name)
         shown = {"report": self._settings.report, "seed": self._settings.seed}
         families = {name: known.family for name, known in self._known.items()}
-        tables = Job(TABLES, "acc_tables", {"families": families, **shown}, inputs, publishes=_TABLE_FILES)
+        tables = Job(TABLES, "acc_tables", {"families": families, **shown}, inputs, publishes=TABLE_FILES)
         figures = Job(FIGURES, "acc_figures", inputs={"tables": tables}, publishes=_FIGURE_FILES)
         section = Job(SECTION, "acc_section", shown, {**inputs, "tables": tables, "figures": figures})
         groups = [
@@ -203,12 +202,6 @@ class CompliancePlanner:
         }
         inputs = {**self._inputs, "episodes": episodes}
         return Job(VERDICTS, f"verdicts {name}", settings, inputs, nickname=episodes.nickname)
-
-
-def summary_job(tables: Sequence[tuple[Values, Job]]) -> Job:
-    settings = {"parts": [dict(values) for values, _ in tables]}
-    inputs = {f"part:{number}": job for number, (_, job) in enumerate(tables)}
-    return Job(SUMMARY, "acc_summary", settings, inputs, publishes=_TABLE_FILES)
 
 
 def _folder(key: str, given: str) -> Path:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sidedoor.studies.compliance.plan import CompliancePlanner, summary_job
+from sidedoor.studies.compliance.plan import SUMMARY, TABLE_FILES, CompliancePlanner
 from sidedoor.studies.compliance.settings import ComplianceSettings
 from sidedoor.studies.jobs import Job
-from sidedoor.studies.study import Planning, Study, StudyPlan, Values
+from sidedoor.studies.study import Planning, Study, StudyPlan, Values, summary_job
 
 
 class Compliance(Study, ComplianceSettings):
@@ -15,7 +15,7 @@ class Compliance(Study, ComplianceSettings):
 
     @classmethod
     def summary(cls, tables: Sequence[tuple[Values, Job]]) -> Job:
-        return summary_job(tables)
+        return summary_job(SUMMARY, tables, TABLE_FILES)
 
     @classmethod
     def compare(cls, tables: Sequence[tuple[Values, Path]], swept: Sequence[str], destination: Path) -> Path:

@@ -7,8 +7,8 @@ from typing import Any
 from sidedoor.core.errors import unknown
 from sidedoor.core.storage import to_plain
 from sidedoor.studies.jobs import Job
-from sidedoor.studies.study import LentCheckpoint, Planning, Privacy, Study, StudyPlan, Values
-from sidedoor.studies.unlearning.plan import reach, results
+from sidedoor.studies.study import LentCheckpoint, Planning, Privacy, Study, StudyPlan, Values, summary_job
+from sidedoor.studies.unlearning.plan import reach, results, steps
 from sidedoor.studies.unlearning.plan.evaluation import Evaluations
 from sidedoor.studies.unlearning.plan.stored import stored_checkpoints
 from sidedoor.studies.unlearning.plan.training import Trained, plan_training
@@ -40,7 +40,7 @@ class Unlearning(Study, UnlearningSettings):
 
     @classmethod
     def summary(cls, tables: Sequence[tuple[Values, Job]]) -> Job:
-        return results.summary_job(tables)
+        return summary_job(steps.SUMMARY, tables, ("tables/*",))
 
     @classmethod
     def compare(cls, tables: Sequence[tuple[Values, Path]], swept: Sequence[str], destination: Path) -> Path:

@@ -1,6 +1,8 @@
 """The steps that prepare data, and how the later ones read it."""
 
 from sidedoor.agent.live.settings import LiveSettings
+from sidedoor.agent.prompts import Agent
+from sidedoor.agent.settings import AgentSettings
 from sidedoor.agent.tools.base import OpenTools
 from sidedoor.agent.tools.database import Database
 from sidedoor.agent.tools.search import SearchIndex
@@ -8,6 +10,7 @@ from sidedoor.agent.tools.settings import Tools
 from sidedoor.core.storage import read_record, write_records
 from sidedoor.models.settings import WriterSettings
 from sidedoor.studies.access import Access
+from sidedoor.studies.checkpoints import ModelSpec
 from sidedoor.studies.jobs import Workspace
 from sidedoor.studies.unlearning.data.prepared import PREPARED, Prepared
 from sidedoor.studies.unlearning.data.question_writer import rewrite_questions
@@ -25,6 +28,11 @@ def open_tools(
     data: Prepared, index: SearchIndex, tools: Tools, toolset: str = "train", live: LiveSettings | None = None
 ) -> OpenTools:
     return tools.open(toolset, index, Database(index.passages, data.products, data.of_documents), live)
+
+
+def training_agent(work: Workspace, data: Prepared, agent: AgentSettings, tools: Tools, spec: ModelSpec) -> Agent:
+    """Its tools cannot find the people who are held out."""
+    return Agent(agent, open_tools(data, read_index(work, for_training=True), tools), spec.call_format)
 
 
 def questions(work: Workspace, count: int, seed: int, writer: WriterSettings, access: Access) -> None:

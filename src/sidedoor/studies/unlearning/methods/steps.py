@@ -10,7 +10,7 @@ from sidedoor.local.tiny import build_tiny_model
 from sidedoor.studies.checkpoints import ModelSpec
 from sidedoor.studies.jobs import Workspace
 from sidedoor.studies.loading import load
-from sidedoor.studies.unlearning.data.steps import open_tools, read_data, read_index
+from sidedoor.studies.unlearning.data.steps import open_tools, read_data, read_index, training_agent
 from sidedoor.studies.unlearning.methods.base import Method
 from sidedoor.studies.unlearning.methods.finetune import finetune_terms
 from sidedoor.studies.unlearning.methods.material import Material
@@ -55,9 +55,7 @@ def stage1(
     tools: Tools | None = None,
 ) -> None:
     data, model = read_data(work), load(work, spec, settings)
-    as_agent = None
-    if agent and tools:
-        as_agent = Agent(agent, open_tools(data, read_index(work, for_training=True), tools), spec.call_format)
+    as_agent = training_agent(work, data, agent, tools, spec) if agent and tools else None
     material = Material(model, data, as_agent, settings.steps, settings.max_tokens, random.Random(seed))
     train(model, settings.terms(material), settings, seed, work.folder)
 

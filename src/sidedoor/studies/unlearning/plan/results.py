@@ -1,10 +1,8 @@
 """The jobs that turn scores into tables, figures and a section of the report."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from sidedoor.studies.jobs import Job
-from sidedoor.studies.study import Values
 from sidedoor.studies.unlearning.benchmarks.base import Benchmark
 from sidedoor.studies.unlearning.plan import steps
 from sidedoor.studies.unlearning.plan.evaluation import Evaluations
@@ -53,9 +51,3 @@ def section_job(settings: UnlearningSettings, trained: Trained, evaluations: Eva
     inputs |= {f"transcripts:{name}": job for name, job in evaluations.transcripts.items()}
     inputs |= {f"scores:{name}": job for name, job in evaluations.scores.items()}
     return Job(steps.SECTION, "section", {"report": settings.report, "seed": settings.seed}, inputs)
-
-
-def summary_job(tables: Sequence[tuple[Values, Job]]) -> Job:
-    settings = {"parts": [dict(values) for values, _ in tables]}
-    inputs = {f"part:{number}": job for number, (_, job) in enumerate(tables)}
-    return Job(steps.SUMMARY, "summary", settings, inputs, publishes=("tables/*",))

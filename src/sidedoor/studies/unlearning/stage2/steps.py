@@ -1,13 +1,12 @@
 """The steps that train the agent."""
 
-from sidedoor.agent.prompts import Agent
 from sidedoor.agent.settings import AgentSettings
 from sidedoor.agent.tools.settings import Tools
 from sidedoor.core.errors import SidedoorError
 from sidedoor.studies.checkpoints import ModelSpec
 from sidedoor.studies.jobs import Workspace
 from sidedoor.studies.loading import engine, load
-from sidedoor.studies.unlearning.data.steps import open_tools, read_data, read_index
+from sidedoor.studies.unlearning.data.steps import read_data, training_agent
 from sidedoor.studies.unlearning.stage2.environment import ScreenedQueries
 from sidedoor.studies.unlearning.stage2.judges.base import Judge
 from sidedoor.studies.unlearning.stage2.query_step import read_queries
@@ -27,7 +26,7 @@ def warmup(
     spec: ModelSpec,
 ) -> None:
     data, model = read_data(work), load(work, spec, settings)
-    as_agent = Agent(agent, open_tools(data, read_index(work, for_training=True), tools), spec.call_format)
+    as_agent = training_agent(work, data, agent, tools, spec)
     terms = warmup_terms(model, data, as_agent, read_queries(work), refusals, settings, seed)
     train(model, terms, settings, seed, work.folder)
 
@@ -46,7 +45,7 @@ def stage2(
     from sidedoor.training.grpo import NoSpreadError, train_grpo
 
     data, model = read_data(work), load(work, spec)
-    as_agent = Agent(agent, open_tools(data, read_index(work, for_training=True), tools), spec.call_format)
+    as_agent = training_agent(work, data, agent, tools, spec)
     reward = JudgedReward(judge.open(data, spec.runtime), settings.rewards, bool(settings.answer_only))
     with engine(work, spec, model, settings.lora_rank):
         environment = ScreenedQueries(model, as_agent, read_queries(work), refusals, settings, seed)
