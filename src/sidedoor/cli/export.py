@@ -46,6 +46,8 @@ def main(arguments: Namespace) -> int:
         experiment = as_experiment(run, f"{run.config['name']}_exported", _AS_EXPORTED)
         plan = run_once([experiment, *kept, f"checkpoints=[{name}]"], Launch())
         run = FinishedRun.open(plan.home)
+        # The best may earn a flag in float32, or no longer beat the base.
+        name = chosen_checkpoint(run, arguments.checkpoint, arguments.adapter)
     export(run, name, arguments.adapter, destination, model)
     print(f"Exported {name} to {arguments.to}")
     return 0

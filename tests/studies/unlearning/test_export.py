@@ -69,6 +69,18 @@ def test_a_run_in_bfloat16_is_scored_again_as_it_is_exported(tmp_path):
     assert (tmp_path / "results/smoke_exported/tables/main.md").read_text() in (tmp_path / "out/README.md").read_text()
 
 
+@pytest.mark.slow
+def test_the_best_in_bfloat16_is_not_exported_if_it_is_not_so_in_float32(tmp_path):
+    run([*SIDEDOOR, "run", *SMALL, "runtime.dtype=bfloat16"], tmp_path)
+    (path,) = tmp_path.glob("results/artifacts/tables/*/tables/flags.csv")
+    flags = pd.read_csv(path)
+    flags.assign(best=flags.stage == "stage1").to_csv(path, index=False)
+    output = run([*SIDEDOOR, "export", "results/smoke", "--to", "out"], tmp_path, status=1)
+    assert "evaluate ga/stage1" in jobs_run(output)
+    assert "no checkpoint beat the base without a flag" in output
+    assert not (tmp_path / "out").exists()
+
+
 def test_export_trains_nothing_and_overwrites_nothing(tmp_path, capsys):
     (kept := tmp_path / "mine.txt").write_text("mine")
     for destination, message in ((tmp_path, "exists"), (tmp_path / "new", "no finished run")):
