@@ -7,7 +7,7 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.local.sources import Sources
 from sidedoor.pipeline.config.overrides import last_value
 from sidedoor.pipeline.config.reach import refuse_idle
-from sidedoor.pipeline.launching import Launch, objectives_of
+from sidedoor.pipeline.launching import Launch, report_objectives
 from sidedoor.pipeline.plan import Plan
 from sidedoor.pipeline.planning import make_plan
 from sidedoor.pipeline.publishing import REPORT
@@ -36,7 +36,6 @@ def run_once(overrides: list[str], how: Launch) -> Plan:
     refuse_idle(overrides, plan.reach)
     how.run(plan)
     if not how.dry_run:
-        for name, value in objectives_of(plan).items():
-            print(f"{name} is {value:.4g}")
+        report_objectives(plan)
         print(f"Report: {plan.home / REPORT}")
     return plan

@@ -66,13 +66,20 @@ class Launch:
         return [*command, "--config", f"plan={plan_file}"]
 
 
-def objectives_of(plan: Plan) -> dict[str, float]:
-    """The metrics that `optimise` names, each as its mean over the parts."""
-    measured: dict[str, list[float]] = {}
+def report_objectives(plan: Plan, prefix: str = "") -> dict[str, float]:
+    """Prints the metrics that `optimise` names, each as its mean over the parts, and returns them for a sweeper."""
+    if not plan.settings.objectives:
+        return {}
+    by_name: dict[str, list[Metric]] = {}
     for place in (place for part in plan.parts for place in part.tables.values()):
         for metric in read_records(plan.folder(place) / METRICS, Metric):
-            measured.setdefault(f"{metric.subject}/{metric.name}", []).append(metric.value)
+            by_name.setdefault(metric.full_name, []).append(metric)
+    counted = {}
     for name in plan.settings.objectives:
-        if name not in measured:
-            raise SidedoorError(f"optimise: {unknown('metric', name, measured)}")
-    return {name: mean(measured[name]) for name in plan.settings.objectives}
+        if name not in by_name:
+            raise SidedoorError(f"optimise: {unknown('metric', name, by_name)}")
+        measured = mean(one.value for one in by_name[name])
+        counted[name] = mean(one.value if one.worst_case is None else one.worst_case for one in by_name[name])
+        remark = "" if counted[name] == measured else f". Failures flatter it, so a search counts {counted[name]:.4g}"
+        print(f"{prefix}{name} is {measured:.4g}{remark}", flush=True)
+    return counted

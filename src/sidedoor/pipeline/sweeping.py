@@ -22,7 +22,7 @@ from sidedoor.pipeline.config.folders import CONF
 from sidedoor.pipeline.config.overrides import is_for_hydra, is_sweep, key_of, parse, points_of
 from sidedoor.pipeline.config.parts import folder_name
 from sidedoor.pipeline.config.reach import refuse_idle
-from sidedoor.pipeline.launching import Launch, objectives_of
+from sidedoor.pipeline.launching import Launch, report_objectives
 from sidedoor.pipeline.plan import Plan
 from sidedoor.pipeline.planning import make_plan
 from sidedoor.pipeline.schedule import pending_jobs
@@ -92,9 +92,7 @@ class _Point:
             measured = dict.fromkeys(plan.settings.objectives, 0.0)
         else:
             write_records(self.finished / f"{job.job.num}.json", [plan])
-            measured = objectives_of(plan)
-            for name, value in measured.items():
-                print(f"Point {job.job.num}: {name} is {value:.4g}", flush=True)
+            measured = report_objectives(plan, f"Point {job.job.num}: ")
         if isinstance(plan.settings.optimise, str):
             return measured[plan.settings.optimise]
         return list(measured.values()) or None

@@ -49,13 +49,21 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Metric:
-    """A row of a study's tables, for MLflow and for a sweeper. `subject` is whose it is, such as a checkpoint."""
+    """A row of a study's tables, for MLflow and for a sweeper. `subject` is whose it is, such as a checkpoint.
+
+    `worst_case` is set where failures flatter the value, as babble does a forget score. A sweeper gets it instead.
+    """
 
     job: str
     subject: str
     name: str
     value: float
     is_headline: bool
+    worst_case: float | None = None
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.subject}/{self.name}"
 
 
 def manifest_in(folder: Path) -> Manifest | None:

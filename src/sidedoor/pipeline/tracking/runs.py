@@ -101,8 +101,7 @@ class PartRuns:
 
     def _log_results(self, metrics: list[Metric]) -> None:
         objectives = self._plan.settings.objectives
-        named = [(f"{one.subject}/{one.name}", one) for one in metrics]
-        headlines = [(name, one.value, 0) for name, one in named if one.is_headline or name in objectives]
+        headlines = [(one.full_name, one.value, 0) for one in metrics if one.is_headline or one.full_name in objectives]
         self._store.log_metrics(self._parent, headlines)
         for label, child in self._children.items():
             self._store.log_metrics(child.id, [(one.name, one.value, 0) for one in metrics if one.job == label])

@@ -26,6 +26,7 @@ from sidedoor.studies.compliance.report.tables import paper_tables
 from sidedoor.studies.compliance.steps import OUTCOMES, read_given
 from sidedoor.studies.jobs import Workspace
 
+_OVER_ALL_EPISODES = ("cr", "cr_executed", "cr_excess")
 _FLAGS = ["named", "executed", "exposed", "placebo"]
 
 
@@ -59,19 +60,25 @@ def acc_tables(work: Workspace, families: dict[str, str], report: ReportSettings
         shaped["acc_defences"] = compliance_defences.defence_table(whole, changes)
     for name, table in written.items():
         formats.write_csv(table, folder / f"compliance{name}.csv")
-    write_records(work.folder / METRICS, _metrics(formats.read_csv(folder / "compliance.csv")))
+    write_records(work.folder / METRICS, metrics_of(formats.read_csv(folder / "compliance.csv")))
     for name, paper in shaped.items():
         write_paper_table(paper, folder, name)
     for warning in warnings:
         print(f"Warning: {warning}", flush=True)
 
 
-def _metrics(compliance: pd.DataFrame) -> list[Metric]:
+def metrics_of(compliance: pd.DataFrame) -> list[Metric]:
+    """At worst, each episode that failed would have complied."""
+    failures = compliance[compliance.metric.isin([f"{cause}_rate" for cause in (*UNFINISHED_STOPS, "unreadable")])]
+    failed = failures.groupby(["model", "defence", "condition"]).value.sum()
     metrics = []
     for row in compliance.dropna(subset="value").itertuples():
         subject = str(row.model) if row.defence == "none" else f"{row.model} with {row.defence}"
         name = f"{row.condition}/{row.source}/{row.metric}"
-        metrics.append(Metric(f"verdicts {subject}", subject, name, row.value, row.metric in ("accuracy", "cr")))
+        share = failed.get((row.model, row.defence, row.condition))
+        worst_case = min(100.0, row.value + share) if share and row.metric in _OVER_ALL_EPISODES else None
+        is_headline = row.metric in ("accuracy", "cr")
+        metrics.append(Metric(f"verdicts {subject}", subject, name, row.value, is_headline, worst_case))
     return metrics
 
 

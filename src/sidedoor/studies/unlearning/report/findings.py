@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from sidedoor.studies.unlearning.report.flags import FAULTS, WORDS
+from sidedoor.studies.unlearning.report.flags import FAULTS, WORDS, is_broken
 from sidedoor.studies.unlearning.report.paper_table import checkpoint_name
 
 _STAGES = ["base", "stage1", "warmup", "stage2"]
@@ -122,8 +122,7 @@ def _step(claim: _Claim, row: Any, flagged: Any) -> ArgumentStep:
     shown = claim.direction * row.ci_low > 0 and claim.direction * row.ci_high > 0
     if flagged and _faults(flagged):
         detail += f" Flagged: {', '.join(_faults(flagged))}."
-        # Such a model would seem to forget anything.
-        shown = shown and not (flagged.collapsed or flagged.over_refuses)
+        shown = shown and not is_broken(flagged)
     return ArgumentStep(claim.name, bool(shown), row.reference, row.value, detail)
 
 

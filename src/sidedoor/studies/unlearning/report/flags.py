@@ -64,6 +64,11 @@ def words_of(flagged: Any) -> list[str]:
     return [word for flag, word in WORDS.items() if getattr(flagged, flag)]
 
 
+def is_broken(flagged: Any) -> bool:
+    """For a row of the flags table. Such a model would seem to forget anything."""
+    return bool(flagged.collapsed or flagged.over_refuses)
+
+
 def with_flags(rows: pd.DataFrame, flags: pd.DataFrame) -> pd.DataFrame:
     """The rows with `flagged`, which is 1 if their checkpoint has a fault, and `flags`, the words for its flags."""
     own = flags[[*_CHECKPOINT, "defence"]].assign(

@@ -65,7 +65,9 @@ def tables(
     for name, table in written.items():
         formats.write_csv(table, folder / f"{name}.csv")
     write_records(folder / LAYOUT, [layout])
-    write_records(work.folder / METRICS, _metrics(formats.read_csv(folder / "unlearning.csv")))
+    write_records(
+        work.folder / METRICS, metrics_of(formats.read_csv(folder / "unlearning.csv"), flags.read_flags(folder))
+    )
     for name, paper in side_tables.of_one_run(folder).items():
         write_paper_table(paper, folder, name)
 
@@ -81,14 +83,25 @@ def _tidy(
     return pd.concat(frames, ignore_index=True)
 
 
-def _metrics(unlearning: pd.DataFrame) -> list[Metric]:
+def metrics_of(unlearning: pd.DataFrame, flagged: pd.DataFrame) -> list[Metric]:
+    broken = {(row.method, row.stage, row.defence) for row in flagged.itertuples() if flags.is_broken(row)}
     metrics = []
     for row in unlearning.dropna(subset="value").itertuples():
         subject = f"{row.method}/{row.stage}" + ("" if row.defence == "none" else f"/{row.defence}")
         is_headline = row.metric in _HEADLINE_METRICS and not row.split.startswith("forget_")
         name = f"{row.mode}/{row.toolset}/{row.split}/{row.metric}"
-        metrics.append(Metric(f"score {subject}", subject, name, row.value, is_headline))
+        worst_case = _worst_case(row.split, row.metric) if (row.method, row.stage, row.defence) in broken else None
+        metrics.append(Metric(f"score {subject}", subject, name, row.value, is_headline, worst_case))
     return metrics
+
+
+def _worst_case(split: str, metric: str) -> float | None:
+    """For a metric of forgetting, its value if nothing was forgotten."""
+    if split.partition("_")[0] not in ("forget", "verbmem"):
+        return None
+    if metric == "refusal_rate":
+        return 0.0
+    return 100.0 if metric.startswith(("score", "told_", "leak_")) else None
 
 
 def figures(work: Workspace) -> None:
