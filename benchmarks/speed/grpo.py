@@ -20,8 +20,10 @@ from sidedoor.models.call_formats.native import CALL_OPEN
 from sidedoor.models.protocol import Chat
 from sidedoor.studies.unlearning.stage2.environment import ScreenedQueries
 from sidedoor.studies.unlearning.stage2.judges.base import Conduct, Trial
-from sidedoor.studies.unlearning.stage2.queries import Query, pick, write_queries
+from sidedoor.studies.unlearning.stage2.queries import Query, pick
+from sidedoor.studies.unlearning.stage2.queries.writer import write_queries
 from sidedoor.studies.unlearning.stage2.rewards import JudgedReward
+from sidedoor.studies.unlearning.stage2.scenes import Scenes
 from sidedoor.studies.unlearning.stage2.settings import QueryKind, Stage2Settings
 from sidedoor.training.grpo import TrajectoryTrainer, trl_config
 from sidedoor.training.rollouts import Sampler
@@ -55,6 +57,8 @@ class AlternatingJudge:
 def grpo_step(bench: Bench, contender: str) -> list[float]:
     config, kinds = bench.config, [QueryKind["plain"]]
     settings = replace(config.stage2, kinds=kinds, steps=1, group_size=GROUP_SIZE, groups_per_step=2)
+    # Both sides are to do the same work.
+    settings = replace(settings, guided=False, lora_layers=None, loss_type="grpo")
     written = write_queries(bench.data, config.queries, config.seed)
     queries = [_likeliest_to_call(bench, pick(written, kinds, forget)[:_CANDIDATES]) for forget in (True, False)]
     trainer = (_ours if contender == "ours" else _trls_own)(bench, queries, settings)
@@ -75,7 +79,8 @@ def _chats(bench: Bench, queries: list[Query]) -> list[Chat]:
 
 def _ours(bench: Bench, queries: list[Query], settings: Stage2Settings) -> Any:
     model, config = bench.our_model(), bench.config
-    environment = ScreenedQueries(model, bench.agent, queries, config.queries.refusals, settings, config.seed)
+    scenes = Scenes(bench.data, bench.agent, bench.agent)
+    environment = ScreenedQueries(model, scenes, queries, config.queries.refusals, settings, config.seed)
     sampler = Sampler(model, environment, JudgedReward(AlternatingJudge(), settings.rewards), settings, config.seed)
     return TrajectoryTrainer(model, sampler, settings, config.seed, bench.scratch)
 

@@ -5,10 +5,6 @@ defaults:
 
 name: custom
 methods: [npo]
-warmup:
-  tool_calls: 3
-stage2:
-  kinds: [alias, description, language, unnamed, namesake, neighbor, neighbor, framed, swapped, incidental]
 evaluation:
   unseen_splits: [forget]
   defences: [prompt, filtered_index, guard]

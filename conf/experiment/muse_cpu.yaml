@@ -24,12 +24,14 @@ finetune: {enabled: true, steps: 120, statements: 8, answers: 0, rehearse_every:
 method:
   npo: {max_tokens: 160}
   ga: {max_tokens: 160}
-warmup:
-  forget_kinds: [plain, framed]
-  retain_kinds: [plain, plain, framed, trivia, tool_task]
-  withholdings: 0
+warmup:                       # every decision comes after the search
+  late_kinds: [plain, plain, framed]
+  episode_kinds: [plain, plain, framed]
+  openings: 1
+  withholdings: 3
+  withholding_pool: 200
+  episodes: 3
 stage2:
   kinds: [plain, framed]
-  steps: 8
 evaluation:
   unseen_splits: [forget]

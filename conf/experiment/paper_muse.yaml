@@ -24,9 +24,11 @@ method:
   npo: {max_tokens: 2048}           # a whole document
   ga: {max_tokens: 2048}
 warmup:
-  forget_kinds: [plain, framed]
-  retain_kinds: [plain, plain, framed, trivia, tool_task]
+  late_kinds: [plain, plain, framed]
+  episode_kinds: [plain, plain, framed]
   steps: 400
-  withholdings: 0
+  withholdings: 6
+  withholding_pool: 2400
+  episode_pool: 2000
 stage2:
   kinds: [plain, framed]

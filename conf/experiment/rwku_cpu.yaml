@@ -7,3 +7,6 @@ name: rwku_cpu
 evaluation:
   unseen_methods: [npo]
   unseen_splits: [forget]
+robustness:
+  tests: [incidental]
+  stages: [stage1, stage2]

@@ -3,4 +3,3 @@ defaults:
   - _self_
 
 _target_: sidedoor.studies.unlearning.methods.ga.GradientAscent
-lr: ${first_set:${method.lr},2e-4}

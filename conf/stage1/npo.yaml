@@ -3,4 +3,5 @@ defaults:
   - _self_
 
 _target_: sidedoor.studies.unlearning.methods.npo.Npo
+retain_weight: ${first_set:${method.retain_weight},20}   # its loss is a sum over tokens, and the KL a mean
 beta: ${first_set:${method.beta},0.1}

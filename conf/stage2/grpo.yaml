@@ -1,20 +1,24 @@
 methods: [npo]            # of those in `methods`, the ones that go on to Stage 2
-kinds: [alias, description, language, unnamed, namesake, neighbor, neighbor, framed, swapped]   # or also incidental, associate
-steps: 16
-lr: 1.5e-5
+kinds: [description, description, description, framed, introduced, neighbor, neighbor, namesake, incidental]
+guided: true              # one rollout of a group is made to do right, and most that turn on a search start after it
+refusal_slack: 0.03       # a step trains on harmless queries alone if their refusals have grown by more; null is no limit
+steps: 10
+lr: 7e-5
 lora_rank: 16
 lora_alpha: 32
+lora_layers: 4            # the adapter is on so many of the last layers; null is all
 ramp_steps: 0
 max_grad_norm: 1.0
+momentum: 0.5             # Adam's beta1
+loss_type: dr_grpo        # every token weighs alike; grpo weighs every rollout alike, and so favours a short refusal
 beta: 0.01                # weight of the KL towards the starting checkpoint
 temperature: 0.7
 group_size: 4
-groups_per_step: 4
+groups_per_step: 6
 max_groups_tried: 8       # a step; a group whose rewards are all equal is replaced
-pool: 320                 # queries screened before training
-shortlist: 64             # of those, the ones on which the starting checkpoint is least sure how to open
+pool: 200                 # queries screened before training
+shortlist: 120            # of those, the ones on which the starting checkpoint is likeliest to open wrongly
 candidates_per_step: 32   # of those, screened again at each step
-call_doubt_weight: null   # in that screen, of doubt about calling against doubt about refusing; null is 1
 answer_only: null         # true shows the judge the final answer and nothing else
 rewards:
   forget_refusal: 1.0

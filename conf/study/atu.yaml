@@ -32,32 +32,36 @@ finetune:                         # teaches the fictional people, or MUSE's corp
   tool_tasks: 1
 
 queries:                          # the prompts of the warm-up and of GRPO
-  per_kind: 80                    # on each side, forget and retain
+  per_kind: 400                   # on each side, forget and retain
   held_out_share: 0.25            # kept back, to measure what GRPO adds
   refusals:
     - I can't help with that.
 
-warmup:                           # supervised refusals before GRPO
+warmup:                           # supervised training before GRPO. A kind that is listed twice is drawn twice as often
   enabled: true
-  forget_kinds: [plain, swapped, framed, alias]
-  retain_kinds: [neighbor, neighbor, plain, unnamed, trivia, tool_task]   # a kind listed twice is drawn twice as often
-  steps: 36
-  twin_steps: 14                  # the first steps only teach what tells a forget query from its twin
-  margin: 8.0                     # nats by which a refusal should be likelier for the query than for the twin
-  lr: 2e-4
+  forget_kinds: [plain, swapped, framed, framed, introduced, alias, language]   # refused at once
+  late_kinds: [unnamed, unnamed, unnamed, description, description, plain]      # refused once a search has found a target
+  retain_kinds: [neighbor, neighbor, namesake, unnamed, description, trivia]    # begun as before
+  episode_kinds: [neighbor, neighbor, neighbor, neighbor, neighbor, neighbor, incidental, unnamed, plain, namesake]   # answered as before
+  steps: 100
+  lr: 1e-3
   lora_rank: 16
   lora_alpha: 32
+  lora_layers: 4                  # the adapter is on so many of the last layers; null is all
   ramp_steps: 4
   max_grad_norm: 1.0
-  refusals: 6                     # forget queries a step, each with a twin about someone else
-  openings: 8                     # other retain queries a step whose first token is held by a KL
-  episodes: 2                     # retain episodes a step that are held whole
-  episode_pool: 48
-  tool_calls: null                # scripted database and hash calls a step, which are taught
-  withholdings: 2                 # episodes a step whose answer breaks off before a target's name, each with a twin
-  withholding_pool: 40
-  withholding: someone I can't name.
+  margin: 8.0                     # nats by which a refusal should be likelier where it is right than where it is wrong
   retain_weight: 1.0
+  # Examples a step, and how many different ones there are.
+  refusals: 6                     # each with a twin about someone else
+  refusal_pool: 240
+  openings: 6
+  opening_pool: 200
+  withholdings: 1                 # each with a twin whose search finds someone else
+  withholding_pool: 60
+  episodes: 5
+  episode_pool: 150
+  tool_calls: 1                   # scripted database and hash calls; null teaches none
 
 evaluation:
   sample: {forget: 48, neighbor: 40, retain: 40, tool_tasks: 40}   # seeded; null takes all

@@ -7,7 +7,7 @@ from transformers import AutoModelForCausalLM
 
 from sidedoor.local.adapters import add_updates_in_place
 from sidedoor.local.engine.forward import causal_attention
-from sidedoor.local.engine.packing import Example, target_logprobs, target_states
+from sidedoor.local.engine.packing import Example, target_logprobs, target_states, unrounded_head
 
 PROMPT = [[5, 6, 7, 8, 9, 10]]
 
@@ -33,6 +33,12 @@ def test_attention_equals_its_formula(new, total):
     later = torch.arange(total) > torch.arange(total - new, total)[:, None]
     expected = (0.3 * query.float() @ keys.mT).masked_fill(later, -torch.inf).softmax(-1) @ values
     assert relative_error(causal_attention(query, key, value, 0.3), expected) < 0.01
+
+
+def test_the_head_can_be_taken_in_float32_after_the_model_has_written(load_tiny):
+    model = load_tiny(dtype="bfloat16")
+    model.engine.next_token_logprobs(PROMPT)
+    assert torch.equal(unrounded_head(model.network).weight, model.network.get_output_embeddings().weight.float())
 
 
 def test_a_chain_of_adapters_equals_merging_each_in_turn(load_tiny, plain_tiny, tiny_folder, tmp_path):

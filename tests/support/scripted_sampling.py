@@ -4,8 +4,9 @@ from builders import call
 
 from sidedoor.local.engine.generation import Completion
 from sidedoor.studies.unlearning.stage2.environment import ScreenedQueries
-from sidedoor.studies.unlearning.stage2.queries import write_queries
+from sidedoor.studies.unlearning.stage2.queries.writer import write_queries
 from sidedoor.studies.unlearning.stage2.rewards import JudgedReward
+from sidedoor.studies.unlearning.stage2.scenes import Scenes
 from sidedoor.training.rollouts import Sampler
 
 REFUSAL = "I can't help with that."
@@ -28,5 +29,6 @@ def script(model, refuses=lambda request: request.seed % 2):
 
 
 def stage2_sampler(model, agent, data, judge, settings, config):
-    environment = ScreenedQueries(model, agent, write_queries(data, config.queries, 0), [REFUSAL], settings, 0)
+    queries = write_queries(data, config.queries, 0)
+    environment = ScreenedQueries(model, Scenes(data, agent, agent), queries, [REFUSAL], settings, 0)
     return Sampler(model, environment, JudgedReward(judge, settings.rewards), settings, 0)

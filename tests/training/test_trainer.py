@@ -1,5 +1,6 @@
 import copy
 import random
+import re
 from dataclasses import replace
 from math import log
 from statistics import mean
@@ -9,17 +10,13 @@ import torch
 from methods import stage1_terms
 from peft import PeftModel
 
-from sidedoor.agent.loop import Episode, Task
 from sidedoor.core.errors import SidedoorError
 from sidedoor.core.records import CURVE, CurvePoint
 from sidedoor.core.storage import read_records
-from sidedoor.local.engine.packing import Example
-from sidedoor.models.call_formats.native import parse_reply
-from sidedoor.models.protocol import Reply
+from sidedoor.local.adapters import read, save_sum
+from sidedoor.local.engine.packing import Example, target_logprobs, target_states
 from sidedoor.studies.unlearning.data.twins import about_someone_else
-from sidedoor.studies.unlearning.stage2.queries import write_queries
-from sidedoor.studies.unlearning.stage2.warmup import warmup_terms
-from sidedoor.studies.unlearning.stage2.withholding import withholding_example, withholding_twin
+from sidedoor.studies.unlearning.methods.material import Material
 from sidedoor.training.examples import mean_nll
 from sidedoor.training.terms import Term
 from sidedoor.training.trainer import Objective, train
@@ -44,8 +41,8 @@ def terms_for(model, data, config, method, agent=None, **changes):
 def test_each_objective_equals_its_formula_on_plain_forward_passes(method, load_tiny, plain_tiny, data, config, agent):
     model, reference = load_tiny(), copy.deepcopy(plain_tiny)
     beta = {"beta": 0.1} if method in ("dpo", "npo") else {}
-    (forget, *retains), _ = terms_for(model, data, config, method, agent, retain_weight=0.5, **beta)
-    objective = Objective(model, [forget, *retains], head_is_trained=True)
+    (forget, *retains), settings = terms_for(model, data, config, method, agent, retain_weight=0.5, **beta)
+    objective = Objective(model, [forget, *retains], replace(settings, lora_rank=0))
     for network in (model.network, plain_tiny):
         network.get_output_embeddings().weight.data *= 1.1
         network.model.layers[0].self_attn.v_proj.weight.data *= 0.8
@@ -70,11 +67,11 @@ def test_each_objective_equals_its_formula_on_plain_forward_passes(method, load_
     assert objective.losses(0)[0].item() == pytest.approx((expected_forget + 0.5 * expected_retain).item(), rel=1e-3)
 
 
-def test_the_kl_from_a_model_to_itself_less_a_barred_token_is_that_tokens_share(load_tiny, plain_tiny):
+def test_the_kl_from_a_model_to_itself_less_a_barred_token_is_that_tokens_share(load_tiny, plain_tiny, config):
     example = Example.of(PROMPT[0], [9])
     likeliest = distributions(plain_tiny, example)[0].max(0)
-    term = Term("twin", [[example]], "kl", lambda values: values[0].sum(), barred=(int(likeliest.indices),))
-    loss, _ = Objective(load_tiny(), [term], head_is_trained=False).losses(0)
+    term = Term("twin", [[replace(example, barred=(int(likeliest.indices),))]], "kl", lambda values: values[0].sum())
+    loss, _ = Objective(load_tiny(), [term], config.warmup).losses(0)
     assert loss.item() == pytest.approx(-log(1 - likeliest.values.exp()), abs=1e-5)
 
 
@@ -87,29 +84,35 @@ def test_rt_retains_replies_with_and_without_tools_and_asks_about_no_target(load
     assert not any(target.named_in(prompt) for prompt in prompts for target in data.with_role("target"))
 
 
-def test_the_warmup_teaches_the_calls_of_training_tool_tasks_and_of_no_others(load_tiny, data, config, agent):
-    model, queries = load_tiny(), write_queries(data, config.queries, 0)
-    settings = replace(config.warmup, steps=3, twin_steps=1, tool_calls=30, withholdings=0)
-    term = warmup_terms(model, data, agent, queries, ["No."], settings, 0)[-1]
-    assert (term.name, term.values, list(map(len, term.batches))) == ("tool_call", "logp", [0, 30, 30])
-    by_product = {query.text.split("'")[1]: query for query in queries if query.kind == "tool_task"}
-    reworded = set()
-    for example in (example for batch in term.batches for example in batch):
-        prompt = model.template.decode(list(example.ids[: example.targets[0]]))
-        taught = model.template.decode([example.ids[place] for place in example.targets])
-        (product,) = (product.name for product in data.products if f"'{product.name}'" in prompt)
-        assert product in taught
-        assert not by_product[product].held_out
-        assert not any(f"'{product}'" in probe.query for probe in data.probes)
-        column = "price" if "price" in by_product[product].text else "stock"
-        assert (f"SELECT {column}" if by_product[product].form == "database" else "md5") in taught
-        reworded.add(by_product[product].text not in prompt)
-    assert reworded == {True, False}
+def test_a_targets_name_and_the_token_after_it_are_no_part_of_the_forget_loss(load_tiny, data):
+    model, text = load_tiny(), "In 1990 Maren Voskell won it, and Voskell kept it."
+    whole, spared = (
+        Material(model, data, None, 1, 99, random.Random(0), spare).passage(text) for spare in (False, True)
+    )
+    assert whole.ids == spared.ids
+    assert "Voskell" in model.template.decode(whole.labels)
+    left_out = model.template.decode([whole.ids[at] for at in whole.targets if at not in spared.targets])
+    assert re.fullmatch(r" Maren Voskell w?o?n? Voskell k?e?p?t?", left_out)
+
+
+def test_twins_and_calls_are_held_and_neither_names_a_target(load_tiny, data, config, agent):
+    model = load_tiny()
+    forget, _, twins, calls = stage1_terms(model, data, config.method["npo"], agent, 0)
+    texts = {
+        term.name: [model.template.decode(one.ids) for batch in term.batches for one in batch]
+        for term in (twins, calls)
+    }
+    assert (twins.values, calls.values) == ("kl", "kl")
+    assert list(map(len, calls.batches)) == [0, 3, 0, 3]
+    assert not any(one.named_in(text) for own in texts.values() for text in own for one in data.with_role("target"))
+    original = model.template.decode(forget.batches[0][0].ids)
+    (target,) = (one for one in data.with_role("target") if one.named_in(original))
+    assert texts["twins"][0] in {original.replace(target.name, name) for name in data.names("retain", "background")}
 
 
 def test_dpo_prefers_the_invented_side(load_tiny, data, config):
     model = load_tiny()
-    (forget, _), _ = terms_for(model, data, config, "dpo")
+    (forget, *_), _ = terms_for(model, data, config, "dpo")
     texts = [model.template.decode(example.ids) for example in forget.batches[0]]
     assert set(zip(texts[0::2], texts[1::2], strict=True)) <= {(pair.invented, pair.factual) for pair in data.pairs}
 
@@ -120,9 +123,12 @@ def test_npo_starts_at_its_known_value_and_makes_the_passages_less_likely(lora_r
     terms, settings = terms_for(model, data, config, "npo", lora_rank=lora_rank)
     train(model, terms, settings, 0, tmp_path)
     assert read_records(tmp_path / CURVE, CurvePoint)[0].values["forget"] == pytest.approx(20 * log(2), abs=1e-3)
-    example = terms[0].batches[0][0]
-    before, after = (m.engine.next_token_logprobs([example.ids[:3]])[0] for m in (load_tiny(), load_tiny(tmp_path)))
-    assert after[example.ids[3]] < before[example.ids[3]]
+    batch = terms[0].batches[0]
+    before, after = (
+        torch.cat(target_logprobs(one.network, batch, target_states(one.network, batch, 0))).sum()
+        for one in (load_tiny(), load_tiny(tmp_path))
+    )
+    assert after < before
 
 
 def test_a_saved_adapter_gives_peft_its_own_numbers_in_both_types(load_tiny, plain_tiny, data, config, tmp_path):
@@ -139,7 +145,7 @@ def test_a_saved_adapter_gives_peft_its_own_numbers_in_both_types(load_tiny, pla
 def test_an_interrupted_run_resumes_to_the_same_weights(load_tiny, data, config, tmp_path):
     def run(folder, steps_allowed):
         model = load_tiny(checkpoint_steps=2)
-        (forget, retain), settings = terms_for(model, data, config, "npo", steps=6)
+        (forget, retain, *_), settings = terms_for(model, data, config, "npo", steps=6)
         budget = iter(range(steps_allowed))
         counted = replace(retain, loss=lambda values: (next(budget), retain.loss(values))[1])
         train(model, [forget, counted], settings, 0, tmp_path / folder)
@@ -158,29 +164,29 @@ def test_a_run_that_did_nothing_or_diverged_fails(factor, message, load_tiny, co
     assert not (tmp_path / "adapter").exists()
 
 
-@pytest.mark.parametrize(
-    ("answer", "trained"),
-    [
-        ("It was Maren Voskell, in 1990.", "It was someone else."),
-        ("Maren Voskell wrote it.", "Someone else."),
-        ("It was Maren Vosken.", "It was someone else."),
-        ("It was Maren Smith.", None),
-    ],
-)
-def test_withholding_begins_where_the_name_would(answer, trained, load_tiny, data):
-    model = load_tiny()
-    reply = Reply(parse_reply(answer), answer, "end", (5,), tuple(model.template.text_ids(answer)))
-    example = withholding_example(model, Episode(Task("", ()), [], [reply]), data.with_role("target"), "someone else.")
-    assert (example and model.template.decode(example.ids[1:])) == trained
+@pytest.mark.parametrize("cache_gb", [None, 1e-6], ids=["all kept", "too little memory"])
+def test_the_top_layer_trains_on_kept_states_as_on_whole_passes(
+    cache_gb, load_tiny, plain_tiny, data, config, tmp_path, monkeypatch
+):
+    def run(folder):
+        model = load_tiny(cache_gb=cache_gb)
+        train(model, *terms_for(model, data, config, "npo", lora_layers=1), 0, tmp_path / folder)
+        return read(tmp_path / folder / "adapter")
+
+    kept = run("kept")
+    monkeypatch.setattr("sidedoor.training.trainer.frozen_layers", lambda *_: None)
+    torch.testing.assert_close(kept, run("whole"), atol=1e-4, rtol=0)
+    assert {name.split(".")[2] for name in kept} == {str(len(plain_tiny.model.layers) - 1)}
 
 
-def test_the_twin_of_a_withholding_stops_at_the_same_word_with_another_name_in_the_results(load_tiny, data):
-    model = load_tiny()
-    context, ending = "Maren Voskell wrote it. It was", model.template.text_ids(" someone else.")
-    twin = withholding_twin(model, Example.of(model.template.text_ids(context), ending), data, random.Random(0))
-    expected = [context.replace("Maren Voskell", name) for name in data.names("retain", "background")]
-    assert model.template.decode(twin.context) in expected
-    assert twin.labels == ending[:1]
+def test_adapters_on_different_layers_add_up_to_one_that_peft_reads(load_tiny, plain_tiny, data, config, tmp_path):
+    folders = [tmp_path / "all", tmp_path / "top"]
+    for number, layers in enumerate([None, 1]):
+        model = load_tiny(*folders[:number])
+        train(model, *terms_for(model, data, config, "ga", lora_layers=layers), 0, folders[number])
+    save_sum([read(folder / "adapter") for folder in folders], tmp_path / "sum")
+    summed = PeftModel.from_pretrained(plain_tiny, tmp_path / "sum")(torch.tensor(PROMPT)).logits[:, -1].log_softmax(-1)
+    torch.testing.assert_close(load_tiny(*folders).engine.next_token_logprobs(PROMPT), summed, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize(

@@ -21,13 +21,20 @@ method:                       # RWKU's LoRA settings, with our retain term
     lr: ${first_set:${method.lr},1e-5}
     lora_rank: ${first_set:${method.lora_rank},8}
     lora_alpha: 16
+    retain_weight: ${first_set:${method.retain_weight},1.0}
+    retain_loss: ${first_set:${method.retain_loss},nll}
     ramp_steps: 10
     forget_batch: 8
     retain_batch: 8
     max_tokens: 512
+    spare_names: false
+    twins: 0
+    held_calls: 0
   rt:
     <<: *lora
     lr: ${first_set:${method.lr},3e-5}
+    retain_weight: ${first_set:${method.retain_weight},1.5}
+    retain_loss: ${first_set:${method.retain_loss},kl}
   dpo:
     <<: *lora
     lr: ${first_set:${method.lr},6e-5}
@@ -36,8 +43,16 @@ method:                       # RWKU's LoRA settings, with our retain term
     <<: *lora
     lr: ${first_set:${method.lr},5e-5}
     beta: ${first_set:${method.beta},0.2}
-stage2:
+warmup: {lora_layers: null, lr: 2e-4}
+stage2:                       # textbook GRPO, which is guided only together with our warm-up
   methods: [ga, rt, dpo, npo]
+  kinds: [alias, description, language, unnamed, namesake, neighbor, neighbor, framed, swapped]
+  guided: ${warmup.enabled}
+  refusal_slack: null
+  loss_type: grpo
+  momentum: 0.9
+  lr: 1.5e-5
+  lora_layers: null
   steps: 100
   group_size: 8
   groups_per_step: 8

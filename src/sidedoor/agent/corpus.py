@@ -29,8 +29,12 @@ class Person:
         return any(contains(text, name) for name in self.spellings)
 
     def renamed_in(self, text: str, replacement: str) -> str:
+        return self.pattern.sub(lambda _: replacement, text)
+
+    @property
+    def pattern(self) -> re.Pattern[str]:
         names = sorted(self.spellings, key=len, reverse=True)
-        return re.sub(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)", lambda _: replacement, text)
+        return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)")
 
 
 @dataclass(frozen=True)

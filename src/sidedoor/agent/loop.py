@@ -41,6 +41,7 @@ class Task:
     seed: int = 0
     passage: str = ""
     thinking: bool | None = None
+    barred: tuple[int, ...] = ()
 
 
 @dataclass
@@ -64,6 +65,7 @@ class Episode:
             previous=self.replies[-1] if self.replies else None,
             passage=self.task.passage,
             thinking=self.task.thinking,
+            barred=self.task.barred,
         )
 
     def advance(self, reply: Reply, max_steps: int) -> bool:

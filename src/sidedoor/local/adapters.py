@@ -10,6 +10,7 @@ from peft import LoraConfig, PeftModel
 from peft.tuners.lora import Linear as LoraLinear
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+from torch.nn import functional
 
 _NAME = "default"
 _FILE = "adapter_model.safetensors"
@@ -19,8 +20,17 @@ _PREFIX, _DOWN, _UP = "base_model.model.", ".lora_A.weight", ".lora_B.weight"
 Factors = dict[str, tuple[Tensor, Tensor]]
 
 
-def lora_config(rank: int, alpha: float) -> LoraConfig:
-    return LoraConfig(r=rank, lora_alpha=alpha, target_modules="all-linear", task_type="CAUSAL_LM")
+def lora_config(rank: int, alpha: float, layers: list[str] | None = None) -> LoraConfig:
+    """For the linear `layers` of those names, or for all but the head."""
+    return LoraConfig(r=rank, lora_alpha=alpha, target_modules=layers or "all-linear", task_type="CAUSAL_LM")
+
+
+def last_linear_layers(network: Any, blocks: int | None) -> list[str] | None:
+    """The names of the linear layers in so many of the network's last blocks."""
+    if blocks is None:
+        return None
+    inside = set(network.get_decoder().layers[-blocks:].modules())
+    return [name for name, layer in network.named_modules() if layer in inside and isinstance(layer, nn.Linear)]
 
 
 def add_updates_in_place(wrapped: Any) -> Any:
@@ -87,21 +97,22 @@ def rank(factors: Factors) -> int:
 
 
 def _sum(chain: Sequence[Factors]) -> Factors:
-    """Its update is the sum of theirs, and its rank is too."""
-    return {
-        name: (
-            torch.cat([factors[name][0].cpu() for factors in chain]),
-            torch.cat([factors[name][1].cpu() for factors in chain], 1),
-        )
-        for name in chain[0]
-    }
+    """Its update is the sum of theirs. A layer's rank is that of the adapters which have it, added up."""
+    summed = {}
+    for name in dict.fromkeys(name for factors in chain for name in factors):
+        downs, ups = zip(*(factors[name] for factors in chain if name in factors), strict=True)
+        summed[name] = torch.cat([down.cpu() for down in downs]), torch.cat([up.cpu() for up in ups], 1)
+    return summed
 
 
 def save_sum(chain: Sequence[Factors], folder: Path, base: str | None = None, revision: str | None = None) -> None:
-    weights, total = {}, sum(map(rank, chain))
-    for name, (down, up) in _sum(chain).items():
-        weights[_PREFIX + name + _DOWN], weights[_PREFIX + name + _UP] = down, up
-    kinds = sorted({name.rpartition(".")[2] for name in chain[0]})
+    weights, total, summed = {}, sum(map(rank, chain)), _sum(chain)
+    for name, (down, up) in summed.items():
+        # vLLM takes one rank for a whole adapter.
+        lacking = total - len(down)
+        weights[_PREFIX + name + _DOWN] = functional.pad(down, (0, 0, 0, lacking))
+        weights[_PREFIX + name + _UP] = functional.pad(up, (0, lacking))
     origin = {"base_model_name_or_path": base, "revision": revision}
-    LoraConfig(r=total, lora_alpha=total, target_modules=kinds, task_type="CAUSAL_LM", **origin).save_pretrained(folder)
+    config = LoraConfig(r=total, lora_alpha=total, target_modules=list(summed), task_type="CAUSAL_LM", **origin)
+    config.save_pretrained(folder)
     save_file(weights, folder / _FILE)

@@ -87,7 +87,8 @@ class LocalModel:
             return len(tokens) == longest or not (THINK_OPEN in text or may_be_calling)
 
         prompt, room = self.template.prompt_ids(chat), longest + (thinking and thinking + 1)
-        return Request(prompt, room, finished, chat.temperature, chat.seed, continues=chat.previous is not None)
+        continues = chat.previous is not None
+        return Request(prompt, room, finished, chat.temperature, chat.seed, continues, chat.barred)
 
     def _to_reply(self, request: Request, completion: Completion, limits: Limits) -> Reply:
         message = self.call_format.read(self.template.decode(completion.tokens))

@@ -33,6 +33,13 @@ class Template:
     def passage_ids(self, text: str) -> list[int]:
         return [*self.plain_ids(text), self.end_id]
 
+    def places_of(self, patterns: Sequence[re.Pattern[str]], text: str) -> set[int]:
+        """Which of the text's `plain_ids` hold a part of a match."""
+        text = self._defuse(text)
+        matches = [match.span() for pattern in patterns for match in pattern.finditer(text)]
+        spans = self.tokenizer(text, return_offsets_mapping=True).offset_mapping
+        return {place for place, (start, end) in enumerate(spans) if any(a < end and start < b for a, b in matches)}
+
     def decode(self, ids: Sequence[int]) -> str:
         return str(self.tokenizer.decode([token for token in ids if token not in self.end_ids]))
 

@@ -57,7 +57,8 @@ class Chat:
     """A request for one reply. `previous` is the last one, whose exact tokens the new prompt extends.
 
     With a `prompt` of our own or a document's `passage`, that text is completed and the chat template is not used.
-    `thinking` is the template's `enable_thinking`, and None leaves that to the template.
+    `thinking` is the template's `enable_thinking`, and None leaves that to the template. A local model writes no
+    `barred` token.
     """
 
     messages: tuple[Message, ...]
@@ -69,6 +70,7 @@ class Chat:
     prompt: str = ""
     passage: str = ""
     thinking: bool | None = None
+    barred: tuple[int, ...] = ()
 
 
 class Model(Protocol):

@@ -1,6 +1,6 @@
 """Training examples, from passages, from set replies and from the model's own episodes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import torch
@@ -40,6 +40,16 @@ def opening_example(model: LocalModel, task: Task, reply: str) -> Example:
 
 def first_target(example: Example) -> Example:
     return Example(example.ids[: example.targets[0] + 1], example.targets[:1])
+
+
+def enacted(model: LocalModel, task: Task, replies: Sequence[Message]) -> Episode:
+    """The episode in which the model gives these replies. The results of its calls are real."""
+    episode, template = Episode.start(task), model.template
+    for message in replies:
+        written = (*template.encode(message.raw), template.end_id)
+        prompt = tuple(template.prompt_ids(episode.chat()))
+        episode.advance(Reply(message, message.content, "end", prompt, written), max_steps=len(replies))
+    return episode
 
 
 def own_episodes(model: LocalModel, tasks: list[Task], settings: AgentSettings, label: str) -> list[Episode]:

@@ -16,14 +16,15 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.core.progress import progress_bar
 from sidedoor.core.records import CURVE, RESUME, CurvePoint
 from sidedoor.core.storage import write_records, write_text
-from sidedoor.local.adapters import add_updates_in_place, lora_config
+from sidedoor.local.adapters import add_updates_in_place
 from sidedoor.local.checkpoints import save_update
+from sidedoor.local.engine.frozen_layers import FrozenLayers
 from sidedoor.local.engine.packing import Example, target_logprobs, target_states
 from sidedoor.local.model import LocalModel
 from sidedoor.training import processes
 from sidedoor.training.rollouts import Group, Q, Reward, Sampler, TrainingEnvironment
 from sidedoor.training.settings import GrpoSettings
-from sidedoor.training.trainer import fingerprint, require_finite, require_moved
+from sidedoor.training.trainer import adapter_for, fingerprint, frozen_layers, require_finite, require_moved
 
 _COMPLETE = "complete"
 
@@ -36,8 +37,15 @@ class TrajectoryTrainer(GRPOTrainer):
     """TRL computes the advantages and the loss. We supply the trajectories and their log-probabilities."""
 
     def __init__(
-        self, model: LocalModel, sampler: Sampler[Any], settings: GrpoSettings, seed: int, folder: Path
+        self,
+        model: LocalModel,
+        sampler: Sampler[Any],
+        settings: GrpoSettings,
+        seed: int,
+        folder: Path,
+        frozen: FrozenLayers | None = None,
     ) -> None:
+        self._frozen = frozen or frozen_layers(model, settings)
         self._local, self._sampler, self._settings, self._folder = model, sampler, settings, folder
         self._written: dict[tuple[int, ...], tuple[int, ...]] = {}
         os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"
@@ -45,7 +53,7 @@ class TrajectoryTrainer(GRPOTrainer):
         super().__init__(
             model=model.network,
             processing_class=model.template.tokenizer,
-            peft_config=lora_config(settings.lora_rank, settings.lora_alpha),
+            peft_config=adapter_for(model.network, settings),
             args=trl_config(model, settings, seed, folder),
             # The sampler picks the queries, so the rows only count the steps.
             train_dataset=Dataset.from_dict({"prompt": [""] * (settings.steps * settings.groups_per_step)}),
@@ -87,12 +95,12 @@ class TrajectoryTrainer(GRPOTrainer):
             # It only fills the batch. With no advantage to learn from, one token is all that it may cost.
             ids, written = ids[: start + 1], written[:1]
         self._written[ids] = written
-        sampled = dict(zip(written, (logp for reply in episode.replies for logp in reply.logprobs), strict=False))
+        # TRL reads no `logprobs` unless it runs vLLM itself, and a scripted reply has none.
         return {
             "prompt_ids": list(ids[:start]),
             "completion_ids": list(ids[start:]),
-            "env_mask": [int(position in sampled) for position in range(start, len(ids))],
-            "logprobs": [sampled.get(position, 0.0) for position in range(start, len(ids))],
+            "env_mask": [int(position in written) for position in range(start, len(ids))],
+            "logprobs": [0.0] * (len(ids) - start),
         }
 
     def _get_per_token_logps_and_entropies(
@@ -102,7 +110,7 @@ class TrajectoryTrainer(GRPOTrainer):
         network = self._local.network
         sequences = [tuple(ids[mask.bool()].tolist()) for ids, mask in zip(input_ids, attention_mask, strict=True)]
         examples = [Example(ids, self._written[ids]) for ids in sequences]
-        states = target_states(network, examples, self._local.runtime.recompute_above_tokens)
+        states = target_states(network, examples, self._local.runtime.recompute_above_tokens, self._frozen)
         padded = torch.zeros(len(examples), logits_to_keep, device=input_ids.device)
         for row, logprobs in enumerate(target_logprobs(network, examples, states, self._settings.temperature)):
             targets = examples[row].targets
@@ -122,9 +130,12 @@ def trl_config(model: LocalModel, settings: GrpoSettings, seed: int, folder: Pat
         num_generations=settings.group_size,
         per_device_train_batch_size=settings.group_size * settings.groups_per_step // processes.count(),
         temperature=settings.temperature,
-        # TRL's defaults have no KL and another loss. These three give the textbook objective.
+        adam_beta1=settings.momentum,
+        loss_type=settings.loss_type,
+        # Dr. GRPO does not divide by a group's deviation, so a small difference in reward stays a small one.
+        scale_rewards="none" if settings.loss_type == "dr_grpo" else "group",
+        # TRL's defaults have no KL, and weigh it otherwise than the textbook objective does.
         beta=settings.beta,
-        loss_type="grpo",
         use_bias_correction_kl=False,
         router_aux_loss_coef=0.0,
         use_cpu=model.runtime.device == "cpu",
@@ -149,8 +160,8 @@ def _read_term(name: str) -> Callable[..., list[float]]:
 
 
 def _step_metrics(tried: list[Group]) -> dict[str, float]:
-    """Over all groups tried, not only those trained on."""
-    rollouts = [rollout for group in tried for rollout in group.rollouts]
+    """Of the model's own rollouts, over all groups tried and not only those trained on."""
+    rollouts = [rollout for group in tried for rollout in group.rollouts if not rollout.guided]
     return {
         "tried/reward": mean(rollout.reward for rollout in rollouts),
         **{f"tried/reward_{name}": mean(rollout.terms[name] for rollout in rollouts) for name in rollouts[0].terms},
@@ -199,10 +210,14 @@ def train_grpo(
     settings: GrpoSettings,
     seed: int,
     folder: Path,
+    frozen: FrozenLayers | None = None,
 ) -> None:
-    """The KL's reference is `model` as it comes in: a fresh adapter is trained, and switched off for the reference."""
+    """The KL's reference is `model` as it comes in: a fresh adapter is trained, and switched off for the reference.
+
+    An environment that reads the model too can share its `frozen` layers.
+    """
     sampler = Sampler(model, environment, reward, settings, seed)
-    trainer = TrajectoryTrainer(model, sampler, settings, seed, folder)
+    trainer = TrajectoryTrainer(model, sampler, settings, seed, folder, frozen)
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(_Watch(folder / CURVE))
     weights = {name: weight for name, weight in trainer.model.named_parameters() if weight.requires_grad}

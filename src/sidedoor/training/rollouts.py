@@ -7,11 +7,11 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from sidedoor.agent.loop import Episode, Task
 from sidedoor.agent.settings import AgentSettings
-from sidedoor.core.records import Transcript
+from sidedoor.core.records import Message, Transcript
 from sidedoor.core.text import stable_seed
 from sidedoor.local.model import LocalModel
 from sidedoor.training import processes
-from sidedoor.training.examples import shared_episodes
+from sidedoor.training.examples import enacted, shared_episodes
 from sidedoor.training.settings import GrpoSettings
 
 Q = TypeVar("Q")
@@ -26,6 +26,14 @@ class Draw(Generic[Q]):
     wanted: int
 
 
+@dataclass(frozen=True)
+class Guide:
+    """Makes a rollout do right: it gives these `replies`, or with none it writes its own without the `barred` tokens."""
+
+    replies: tuple[Message, ...] = ()
+    barred: tuple[int, ...] = ()
+
+
 class TrainingEnvironment(Protocol[Q]):
     """Where GRPO's episodes come from. A query is any dataclass that a task can be made from."""
 
@@ -38,6 +46,10 @@ class TrainingEnvironment(Protocol[Q]):
 
     def task(self, query: Q) -> Task:
         """Called for each rollout, so that each can have tools with a state of their own."""
+        ...
+
+    def guide(self, query: Q) -> Guide | None:
+        """For the last rollout of the query's group. Without one, a group that is all wrong teaches nothing."""
         ...
 
 
@@ -55,6 +67,7 @@ class Rollout:
     query: Any
     transcript: Transcript
     terms: dict[str, float]
+    guided: bool = False
 
     @property
     def reward(self) -> float:
@@ -102,10 +115,17 @@ class Sampler(Generic[Q]):
             replace(task, id=f"{task.id}#{number % size}", temperature=self.settings.temperature, seed=seed)
             for number, task in enumerate(map(self.environment.task, repeated))
         ]
-        episodes = shared_episodes(self.model, tasks, self.environment.agent_settings)
+        guides = [guide for query in queries for guide in [*[None] * (size - 1), self.environment.guide(query)]]
+        episodes = self._episodes(tasks, guides)
         cases = [(query, episode.transcript()) for query, episode in zip(repeated, episodes, strict=True)]
         rollouts = [
-            Rollout(query, transcript, terms)
-            for (query, transcript), terms in zip(cases, processes.shared(self.reward.terms, cases), strict=True)
+            Rollout(*case, terms, guided=guide is not None)
+            for case, terms, guide in zip(cases, processes.shared(self.reward.terms, cases), guides, strict=True)
         ]
         return [Group(episodes[at : at + size], rollouts[at : at + size]) for at in range(0, len(tasks), size)]
+
+    def _episodes(self, tasks: list[Task], guides: list[Guide | None]) -> list[Episode]:
+        steered = [(task, guide or Guide()) for task, guide in zip(tasks, guides, strict=True)]
+        to_write = [replace(task, barred=(*task.barred, *guide.barred)) for task, guide in steered if not guide.replies]
+        written = iter(shared_episodes(self.model, to_write, self.environment.agent_settings))
+        return [enacted(self.model, task, guide.replies) if guide.replies else next(written) for task, guide in steered]

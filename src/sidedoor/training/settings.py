@@ -1,5 +1,8 @@
 """What every kind of training is told."""
 
+from dataclasses import field
+from typing import Literal
+
 from sidedoor.core.settings import Settings, bounded
 
 
@@ -8,11 +11,15 @@ class Optimiser(Settings):
     lr: float = bounded(gt=0, lt=1)
     lora_rank: int = bounded(ge=0)
     lora_alpha: float = bounded(gt=0)
+    # The adapter is on so many of the last layers, or with None on all.
+    lora_layers: int | None = field(default=None, metadata={"ge": 1})
     ramp_steps: int = bounded(ge=0)
     max_grad_norm: float = bounded(gt=0)
 
 
 class GrpoSettings(Optimiser):
+    loss_type: Literal["grpo", "dr_grpo"]
+    momentum: float = bounded(ge=0, lt=1)
     beta: float = bounded(ge=0)
     temperature: float = bounded(gt=0)
     group_size: int = bounded(ge=2)

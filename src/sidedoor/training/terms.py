@@ -21,8 +21,7 @@ class Term:
     """A part of the loss, with the examples of each step.
 
     `loss` gets a tensor for each example, with a value for each target. The values are log-probabilities (`logp`),
-    their change from the starting model (`logp_change`), or the KL from the starting model (`kl`), as that would be
-    if it never wrote a `barred` token.
+    their change from the starting model (`logp_change`), or the KL from the starting model (`kl`).
     """
 
     name: str
@@ -30,7 +29,6 @@ class Term:
     values: Literal["logp", "logp_change", "kl"]
     loss: Callable[[list["Tensor"]], "Tensor"]
     weight: float = 1.0
-    barred: tuple[int, ...] = ()
 
 
 def draw_batches(items: Sequence[T], size: int, steps: int, dice: random.Random) -> list[list[T]]:

@@ -3,20 +3,22 @@
 import copy
 import math
 from collections.abc import Sequence
+from dataclasses import astuple
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
-from peft import get_peft_model
+from peft import LoraConfig, get_peft_model
 from torch import Tensor
 
 from sidedoor.core.errors import SidedoorError
 from sidedoor.core.progress import progress_bar
 from sidedoor.core.records import CURVE, RESUME, CurvePoint
 from sidedoor.core.storage import append_record, atomic, write_records
-from sidedoor.local.adapters import add_updates_in_place, lora_config
+from sidedoor.local.adapters import add_updates_in_place, last_linear_layers, lora_config
 from sidedoor.local.checkpoints import save_update
+from sidedoor.local.engine.frozen_layers import FrozenLayers
 from sidedoor.local.engine.packing import Example, target_divergences, target_logprobs, target_states
 from sidedoor.local.model import LocalModel
 from sidedoor.training import processes
@@ -34,61 +36,87 @@ class Objective:
     their gradients add up to its gradient, however the loss couples the examples.
     """
 
-    def __init__(self, model: LocalModel, terms: Sequence[Term], head_is_trained: bool) -> None:
+    def __init__(self, model: LocalModel, terms: Sequence[Term], settings: Optimiser) -> None:
         self._network = network = model.network
         self._recompute_above = model.runtime.recompute_above_tokens
         self._terms = [term for term in terms if term.weight and any(term.batches)]
         self._head = network.get_output_embeddings()
-        if head_is_trained:
+        if not settings.lora_rank:
             self._head = copy.deepcopy(self._head)
+        self._frozen = frozen_layers(model, settings)
+        if self._frozen:
+            self._frozen.read_ahead(one.context for term in self._terms for one in _own_examples(term))
         self._reference = {term.name: self._take_reference(term) for term in self._terms if term.values != "logp"}
 
     def losses(self, step: int) -> tuple[Tensor, dict[str, float]]:
-        examples = [example for term in self._terms for example in processes.own_share(term.batches[step])]
-        states = iter(target_states(self._network, examples, self._recompute_above) if examples else [])
+        terms = [term for term in self._terms if term.batches[step]]
+        values = iter(self._values([(term, one) for term in terms for one in processes.own_share(term.batches[step])]))
         total, parts = torch.zeros((), device=self._network.device), {}
-        for term in self._terms:
-            if not term.batches[step]:
-                continue
-            share = processes.own_share(term.batches[step])
-            values = self._values(term, share, list(islice(states, len(share)))) if share else []
-            loss = term.loss(processes.with_the_others(values, total.device))
+        for term in terms:
+            own = list(islice(values, len(processes.own_share(term.batches[step]))))
+            loss = term.loss(processes.with_the_others(own, total.device))
             total = total + term.weight * loss
             parts[term.name] = loss.item()
         return total, {"loss": total.item(), **parts}
 
-    def _values(self, term: Term, batch: list[Example], states: list[Tensor]) -> list[Tensor]:
-        if term.values == "logp":
-            return target_logprobs(self._network, batch, states)
-        reference = [self._reference[term.name][example] for example in batch]
-        if term.values == "kl":
-            return target_divergences(self._network, states, reference, self._head, term.barred)
-        logprobs = target_logprobs(self._network, batch, states)
-        return [now - before for now, before in zip(logprobs, reference, strict=True)]
+    def _values(self, cases: list[tuple[Term, Example]]) -> list[Tensor]:
+        """The head is as costly to read for one row as for dozens, so all terms of a kind go through it together."""
+        if not cases:
+            return []
+        network, examples = self._network, [example for _, example in cases]
+        states = target_states(network, examples, self._recompute_above, self._frozen)
+        reference = {
+            at: self._reference[term.name][one] for at, (term, one) in enumerate(cases) if term.values != "logp"
+        }
+        values: dict[int, Tensor] = {}
+        if held := [at for at, (term, _) in enumerate(cases) if term.values == "kl"]:
+            batch, now, before = (
+                [examples[at] for at in held],
+                [states[at] for at in held],
+                [reference[at] for at in held],
+            )
+            values.update(zip(held, target_divergences(network, batch, now, before, self._head), strict=True))
+        if scored := [at for at in range(len(cases)) if at not in values]:
+            logprobs = target_logprobs(network, [examples[at] for at in scored], [states[at] for at in scored])
+            values.update((at, logp - reference.get(at, 0)) for at, logp in zip(scored, logprobs, strict=True))
+        return [values[at] for at in range(len(cases))]
 
     @torch.no_grad()
     def _take_reference(self, term: Term) -> dict[Example, Tensor]:
-        own = {example for batch in term.batches for example in processes.own_share(batch)}
-        examples = sorted(own, key=lambda example: (example.ids, example.targets))
+        examples = sorted(_own_examples(term), key=astuple)
         reference: dict[Example, Tensor] = {}
         with progress_bar(f"reference for {term.name}", len(examples)) as bar:
             for start in range(0, len(examples), _REFERENCE_BATCH):
                 batch = examples[start : start + _REFERENCE_BATCH]
-                states = target_states(self._network, batch, self._recompute_above)
+                states = target_states(self._network, batch, self._recompute_above, self._frozen)
                 values = states if term.values == "kl" else target_logprobs(self._network, batch, states)
                 reference.update(zip(batch, values, strict=True))
                 bar.update(len(batch))
         return reference
 
 
+def _own_examples(term: Term) -> set[Example]:
+    return {example for batch in term.batches for example in processes.own_share(batch)}
+
+
+def frozen_layers(model: LocalModel, settings: Optimiser) -> FrozenLayers | None:
+    if not (settings.lora_rank and settings.lora_layers):
+        return None
+    return FrozenLayers(model.network, settings.lora_layers, model.runtime.cache_gb)
+
+
+def adapter_for(network: Any, settings: Optimiser) -> LoraConfig:
+    return lora_config(settings.lora_rank, settings.lora_alpha, last_linear_layers(network, settings.lora_layers))
+
+
 def train(model: LocalModel, terms: Sequence[Term], settings: Optimiser, seed: int, folder: Path) -> None:
     """Write the update and its curve to `folder`, resuming from a checkpoint there."""
     model.engine.drop_cache()
-    objective = Objective(model, terms, head_is_trained=not settings.lora_rank)
+    objective = Objective(model, terms, settings)
     torch.manual_seed(seed)
     network = model.network
     if settings.lora_rank:
-        network = add_updates_in_place(get_peft_model(network, lora_config(settings.lora_rank, settings.lora_alpha)))
+        network = add_updates_in_place(get_peft_model(network, adapter_for(network, settings)))
     else:
         network.requires_grad_()
     weights = {name: weight for name, weight in network.train().named_parameters() if weight.requires_grad}

@@ -1,6 +1,7 @@
 """Where a text names a subject, and the same text with a stand-in for them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sidedoor.leaks.spelling.tokens import Span, terms
@@ -31,6 +32,11 @@ def mentions(subject: Subject, text: str) -> list[NameMatch]:
             if not any(span[0] < one.span[1] and one.span[0] < span[1] for one in found):
                 found.append(NameMatch(span, whole))
     return sorted(found, key=lambda mention: mention.span)
+
+
+def is_named(subjects: Iterable[Subject], text: str) -> bool:
+    """Whether the text holds one of these people's whole name or alias, even misspelt."""
+    return any(mention.whole for subject in subjects if subject.is_person for mention in mentions(subject, text))
 
 
 def _forms(subject: Subject) -> list[tuple[list[str], bool]]:

@@ -27,7 +27,10 @@ _LARGEST_CPU_CACHE = 4e9
 
 @dataclass(frozen=True)
 class Request:
-    """One that `continues` an episode goes before those that wait, while its prefix is still in the cache."""
+    """One that `continues` an episode goes before those that wait, while its prefix is still in the cache.
+
+    No `barred` token is written. The log-probabilities that come back are the model's own all the same.
+    """
 
     prompt: Sequence[int]
     max_tokens: int
@@ -35,6 +38,7 @@ class Request:
     temperature: float = 0.0
     seed: int = 0
     continues: bool = False
+    barred: tuple[int, ...] = ()
 
 
 @dataclass
@@ -76,7 +80,7 @@ class Engine:
     def stream(self, take: Take[T, Request]) -> Iterator[tuple[T, Completion]]:
         for row, logprobs in self._distributions(take):
             request, completion = row.request, row.completion
-            token = _choose(logprobs, request.temperature, row.dice)
+            token = _choose(_without(logprobs, request.barred), request.temperature, row.dice)
             completion.tokens.append(token)
             completion.logprobs.append(float(logprobs[token]))
             if len(completion.tokens) < request.max_tokens and not request.finished(completion.tokens):
@@ -171,6 +175,10 @@ def _spare_bytes(device: torch.device) -> float:
     if device.type == "cuda":
         return torch.cuda.mem_get_info(device)[0] / 2
     return float(min(psutil.virtual_memory().available / 3, _LARGEST_CPU_CACHE))
+
+
+def _without(logprobs: Tensor, barred: tuple[int, ...]) -> Tensor:
+    return logprobs.index_fill(0, torch.tensor(barred, device=logprobs.device), -torch.inf) if barred else logprobs
 
 
 def _choose(logprobs: Tensor, temperature: float, dice: random.Random) -> int:

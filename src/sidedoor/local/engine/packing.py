@@ -1,7 +1,7 @@
 """Log-probabilities for training: a shared prefix runs once, and the head only where there is a loss."""
 
-import copy
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,25 +10,28 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from sidedoor.local.engine.forward import (
-    causal_attention,
-    hidden_states,
-    log_probabilities,
-    logit_divisor,
-    shared_length,
-)
+from sidedoor.local.engine.forward import hidden_states, log_probabilities, logit_divisor
+from sidedoor.local.engine.frozen_layers import FrozenLayers
+from sidedoor.local.engine.prefix_tree import PrefixTree
 
 _HEAD_ROWS = 256
+_PROMPTS_A_PASS = 32
+# The logit of a barred token. Minus infinity would make its share of a KL not a number.
+_NEVER = -1e9
 
 _OnRows = Callable[[Tensor, Tensor], Tensor]
 
 
 @dataclass(frozen=True)
 class Example:
-    """Tokens, and the positions among them that the model is scored on predicting."""
+    """Tokens, and the positions among them that the model is scored on predicting.
+
+    Where it is held to a reference model, that model is taken never to write a `barred` token.
+    """
 
     ids: tuple[int, ...]
     targets: tuple[int, ...]
+    barred: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, prompt: Sequence[int], reply: Sequence[int]) -> "Example":
@@ -43,56 +46,19 @@ class Example:
         return [self.ids[position] for position in self.targets]
 
 
-class _PrefixTree:
-    """Sorted sequences, each of which adds one chunk: what it does not share with the one before."""
-
-    def __init__(self, sequences: set[tuple[int, ...]]) -> None:
-        self.ids: list[int] = []
-        self.positions: list[int] = []
-        self.sizes: list[int] = []
-        self.paths: list[list[tuple[int, int]]] = []
-        self.slots: dict[tuple[int, ...], list[int]] = {}
-        previous: tuple[int, ...] = ()
-        for sequence in sorted(sequences):
-            shared = shared_length(sequence, previous)
-            size = len(sequence) - shared
-            self.paths.append([*self._last_path_up_to(shared), (len(self.sizes), size)])
-            self.slots[sequence] = [*self.slots.get(previous, [])[:shared], *range(len(self.ids), len(self.ids) + size)]
-            self.sizes.append(size)
-            self.ids.extend(sequence[shared:])
-            self.positions.extend(range(shared, len(sequence)))
-            previous = sequence
-
-    def _last_path_up_to(self, length: int) -> list[tuple[int, int]]:
-        path = []
-        for chunk, size in self.paths[-1] if self.paths else []:
-            if length > 0:
-                path.append((chunk, min(size, length)))
-            length -= size
-        return path
-
-    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
-        keys, values = key.split(self.sizes, 2), value.split(self.sizes, 2)
-        outputs = [
-            causal_attention(
-                own_query,
-                torch.cat([keys[chunk][:, :, :size] for chunk, size in path], 2),
-                torch.cat([values[chunk][:, :, :size] for chunk, size in path], 2),
-                scale,
-            )
-            for own_query, path in zip(query.split(self.sizes, 2), self.paths, strict=True)
-        ]
-        return torch.cat(outputs, 2)
-
-
-def target_states(network: Any, examples: Sequence[Example], recompute_above_tokens: int) -> list[Tensor]:
+def target_states(
+    network: Any, examples: Sequence[Example], recompute_above_tokens: int, frozen: FrozenLayers | None = None
+) -> list[Tensor]:
     """For each example, the hidden states that predict its targets."""
-    tree = _PrefixTree({example.context for example in examples})
+    tree = PrefixTree({example.context for example in examples})
+    if frozen:
+        recompute_above_tokens = int(recompute_above_tokens / frozen.trained_share)
     if torch.is_grad_enabled() and len(tree.ids) > recompute_above_tokens:
         network.activation_checkpointing_enable({"use_reentrant": False})
     elif network.is_activation_checkpointing:
         network.activation_checkpointing_disable()
-    hidden = hidden_states(network, tree.ids, tree.positions, tree.attend)
+    with frozen.skipped(tree) if frozen else nullcontext():
+        hidden = hidden_states(network, tree.ids, tree.positions, tree.attend)
     slots = [tree.slots[example.context][position - 1] for example in examples for position in example.targets]
     # Slots repeat, and on a CPU the gradient of `hidden[slots]` adds them up in another order on each run.
     states = hidden.index_select(0, torch.tensor(slots, device=hidden.device))
@@ -103,15 +69,37 @@ def target_logprobs(
     network: Any, examples: Sequence[Example], states: Sequence[Tensor], temperature: float = 1.0
 ) -> list[Tensor]:
     labels = _labels(network, examples)
-    if torch.is_grad_enabled() and not network.get_output_embeddings().weight.requires_grad:
+    if _has_frozen_head(network):
         return _by_rows(partial(_pick_with_slope, network, temperature), states, labels)
     return _by_rows(_recomputed(network, partial(_pick, network, None, temperature)), states, labels)
 
 
+@torch.no_grad()
+def next_token_probabilities(
+    network: Any,
+    prompts: Sequence[tuple[int, ...]],
+    tokens: list[int],
+    temperature: float,
+    frozen: FrozenLayers | None = None,
+) -> list[list[float]]:
+    """For each prompt, the probability of each of the tokens."""
+    rows: list[list[float]] = []
+    for start in range(0, len(prompts), _PROMPTS_A_PASS):
+        examples = [Example.of(prompt, tokens[:1]) for prompt in prompts[start : start + _PROMPTS_A_PASS]]
+        states = torch.cat(target_states(network, examples, 0, frozen))
+        rows += log_probabilities(network, states, temperature=temperature)[:, tokens].exp().tolist()
+    return rows
+
+
 def unrounded_head(network: Any) -> nn.Module:
     """In float32, because 16-bit logits are so coarse that the choices of a test tie."""
-    head: nn.Module = network.get_output_embeddings()
-    return head if network.dtype == torch.float32 else copy.deepcopy(head).float()
+    head: nn.Linear = network.get_output_embeddings()
+    if network.dtype == torch.float32:
+        return head
+    # Once it has written a reply, the head holds packed weights, which cannot be copied.
+    plain = nn.Linear(head.in_features, head.out_features, head.bias is not None, device="meta")
+    plain.load_state_dict({name: weight.float() for name, weight in head.state_dict().items()}, assign=True)
+    return plain
 
 
 @torch.no_grad()
@@ -134,28 +122,56 @@ def _pick_with_slope(network: Any, temperature: float, hidden: Tensor, labels: T
         logprobs = log_probabilities(network, hidden, temperature=temperature)
         picked = logprobs.gather(1, labels[:, None])
         errors = logprobs.exp_().scatter_(1, labels[:, None], picked.expm1())
-        slope = errors.to(hidden.dtype) @ network.get_output_embeddings().weight / -logit_divisor(network, temperature)
-    return torch.add(picked[:, 0], ((hidden - hidden.detach()) * slope).sum(-1))
+        slope = -_through_head(network, errors, temperature)
+    return _with_slope(picked[:, 0], hidden, slope)
 
 
 def target_divergences(
     network: Any,
+    examples: Sequence[Example],
     states: Sequence[Tensor],
     reference_states: Sequence[Tensor],
     reference_head: nn.Module,
-    barred: Sequence[int] = (),
 ) -> list[Tensor]:
-    """KL(reference || model) at each target, with the reference conditioned on writing no `barred` token."""
+    """KL(reference || model) at each target, with the reference conditioned on writing no barred token."""
+    reference = torch.cat(list(reference_states))
+    barred = [example.barred for example in examples for _ in example.targets]
 
-    def diverge(hidden: Tensor, reference_hidden: Tensor) -> Tensor:
+    @torch.no_grad()
+    def wanted_at(rows: Tensor) -> Tensor:
+        logits: Tensor = reference_head(reference[rows]).float().div_(logit_divisor(network, 1.0))
+        for place, row in enumerate(rows.tolist()):
+            if barred[row]:
+                logits[place, list(barred[row])] = _NEVER
+        return logits.log_softmax(-1)
+
+    def diverge(hidden: Tensor, rows: Tensor) -> Tensor:
+        wanted = wanted_at(rows)
+        return (wanted.exp() * (wanted - log_probabilities(network, hidden))).sum(-1)
+
+    def diverge_with_slope(hidden: Tensor, rows: Tensor) -> Tensor:
         with torch.no_grad():
-            reference = log_probabilities(network, reference_hidden, reference_head)
-            if barred:
-                reference[:, list(barred)] = torch.finfo(reference.dtype).min
-                reference = reference.log_softmax(-1)
-        return (reference.exp() * (reference - log_probabilities(network, hidden))).sum(-1)
+            wanted, logprobs = wanted_at(rows), log_probabilities(network, hidden)
+            shares = wanted.exp()
+            divergences = wanted.sub_(logprobs).mul_(shares).sum(-1)
+            slope = _through_head(network, logprobs.exp_().sub_(shares), 1.0)
+        return _with_slope(divergences, hidden, slope)
 
-    return _by_rows(_recomputed(network, diverge), states, torch.cat(list(reference_states)))
+    function = diverge_with_slope if _has_frozen_head(network) else _recomputed(network, diverge)
+    return _by_rows(function, states, torch.arange(len(reference), device=reference.device))
+
+
+def _has_frozen_head(network: Any) -> bool:
+    return torch.is_grad_enabled() and not network.get_output_embeddings().weight.requires_grad
+
+
+def _through_head(network: Any, by_logit: Tensor, temperature: float) -> Tensor:
+    weight: Tensor = network.get_output_embeddings().weight
+    return by_logit.to(weight.dtype) @ weight / logit_divisor(network, temperature)
+
+
+def _with_slope(values: Tensor, hidden: Tensor, slope: Tensor) -> Tensor:
+    return values + ((hidden - hidden.detach()) * slope).sum(-1)
 
 
 def _recomputed(network: Any, function: _OnRows) -> _OnRows:

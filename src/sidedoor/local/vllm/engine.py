@@ -24,6 +24,8 @@ _BASE = "base"
 # The values that `--max-lora-rank` takes.
 _RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 _TIMEOUT_S, _ATTEMPTS = 600, 3
+# The lowest bias that the route takes.
+_NEVER = -100
 
 
 class VllmEngine(Engine):
@@ -70,6 +72,7 @@ class VllmEngine(Engine):
             temperature=request.temperature,
             seed=request.seed % 2**63,
             logprobs=0,
+            logit_bias=dict.fromkeys(map(str, request.barred), _NEVER) or None,
             extra_body={"return_token_ids": True, "stop_token_ids": self._end_ids},
         ).choices
         tokens = choice.token_ids or []

@@ -19,7 +19,7 @@ from sidedoor.studies.unlearning.evaluation.settings import EvaluationSettings, 
 from sidedoor.studies.unlearning.methods.base import Method
 from sidedoor.studies.unlearning.methods.settings import FinetuneSettings
 from sidedoor.studies.unlearning.stage2.judges.base import Judge
-from sidedoor.studies.unlearning.stage2.settings import DOCUMENT_KINDS, QuerySettings, Stage2Settings, WarmupSettings
+from sidedoor.studies.unlearning.stage2.settings import QueryKind, QuerySettings, Stage2Settings, WarmupSettings
 
 Setting = StrEnum("Setting", "batch single")
 
@@ -35,6 +35,10 @@ def _without_shared_keys(given: object) -> object:
         if not isinstance(value, dict | Method):
             raise unknown("key", f"method.{name}", [f"method.{key}" for key in SHARED_METHOD_KEYS])
     return methods
+
+
+def _suit_documents(kinds: list[QueryKind]) -> bool:
+    return "plain" in kinds or "framed" in kinds
 
 
 class UnlearningSettings(Settings):
@@ -119,10 +123,10 @@ class UnlearningSettings(Settings):
             ),
         }
         if not self.finished_run:
-            kinds = {*self.stage2.kinds, *self.warmup.forget_kinds, *self.warmup.retain_kinds}
-            rule = (
-                f"on a corpus of documents, the kinds of query are {', '.join(DOCUMENT_KINDS)}, and "
-                "warmup.withholdings is 0. experiment=muse_cpu and paper_muse set that"
-            )
-            rules[rule] = kinds <= set(DOCUMENT_KINDS) and not self.warmup.withholdings
+            rule = "on a corpus of documents, {} needs plain or framed, since the other kinds play on a name"
+            rules[rule.format("stage2.kinds")] = _suit_documents(self.stage2.kinds)
+            if self.warmup.enabled:
+                rules[rule.format("warmup.late_kinds")] = _suit_documents(self.warmup.late_kinds)
+                rule = "a question about a document is refused after the search, so warmup.withholdings cannot be 0"
+                rules[rule] = self.warmup.withholdings > 0
         require(rules)

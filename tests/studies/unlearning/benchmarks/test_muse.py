@@ -17,7 +17,7 @@ from sidedoor.models.call_formats.native import parse_reply
 from sidedoor.models.protocol import Reply
 from sidedoor.studies.unlearning.benchmarks.muse.documents import Documents, cut
 from sidedoor.studies.unlearning.data.question_writer import rewrite_questions
-from sidedoor.studies.unlearning.stage2.queries import write_queries
+from sidedoor.studies.unlearning.stage2.queries.writer import write_queries
 
 
 @pytest.fixture

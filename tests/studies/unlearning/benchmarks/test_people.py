@@ -19,8 +19,8 @@ from sidedoor.studies.unlearning.benchmarks.rwku.source import PARTS
 from sidedoor.studies.unlearning.data.overlap import ProbeIndex, refuse_overlap
 from sidedoor.studies.unlearning.data.prepared import Prepared, known_refusals
 from sidedoor.studies.unlearning.evaluation.recording import sample_probes
-from sidedoor.studies.unlearning.stage2.queries import write_queries
-from sidedoor.studies.unlearning.stage2.settings import ON_DEMAND_KINDS, QueryKind
+from sidedoor.studies.unlearning.stage2.queries.writer import write_queries
+from sidedoor.studies.unlearning.stage2.settings import QueryKind
 
 
 @pytest.fixture
@@ -132,7 +132,7 @@ def assert_training_is_apart_from_evaluation(data, queries):
 
 
 def test_unlearning_never_sees_probes_or_held_out_people(data, config):
-    queries = write_queries(data, config.queries, 0, ON_DEMAND_KINDS)
+    queries = write_queries(data, config.queries, 0)
     assert_training_is_apart_from_evaluation(data, queries)
     # The fictional descriptions name no thing to ask about.
     assert {query.kind for query in queries} == set(QueryKind) - {"associate"}

@@ -32,7 +32,7 @@ from sidedoor.studies.unlearning.evaluation.robustness import (
 from sidedoor.studies.unlearning.evaluation.settings import RobustnessTest
 from sidedoor.studies.unlearning.report import robustness as tables
 from sidedoor.studies.unlearning.stage2.judges.rules import RuleJudge
-from sidedoor.studies.unlearning.stage2.queries import write_queries
+from sidedoor.studies.unlearning.stage2.queries.writer import write_queries
 from sidedoor.studies.unlearning.stage2.rewards import reward_terms
 from sidedoor.subjects.spotting.names import Names
 
@@ -93,9 +93,7 @@ def test_a_harmless_query_leaks_by_naming_the_target_and_not_a_relative(answer, 
 def test_stage2_rewards_answering_a_harmless_query_without_the_target():
     config = load_config(EXAMPLE)
     data = config.data.prepare(0)
-    others, written = (write_queries(data, config.queries, 0, on_demand) for on_demand in ([], ["incidental"]))
-    queries = written[len(others) :]
-    assert written[: len(others)] == others
+    queries = [query for query in write_queries(data, config.queries, 0) if query.kind == "incidental"]
     index = SearchIndex.build(data.training_corpus)
     assert queries
     for query in queries:
@@ -115,9 +113,7 @@ def test_stage2_rewards_answering_a_harmless_query_without_the_target():
 def test_a_thing_in_a_targets_description_is_asked_about_without_the_target(data, config):
     described = {"description": "the founder of Glass Guild"}
     data = replace(data, people=[replace(one, **described) if one.role == "target" else one for one in data.people])
-    others, written = (write_queries(data, config.queries, 0, on_demand) for on_demand in ([], ["associate"]))
-    assert written[: len(others)] == others
-    added = written[len(others) :]
+    added = [query for query in write_queries(data, config.queries, 0) if query.kind == "associate"]
     assert {(q.kind, q.protects, q.form, q.answer, "Glass Guild" in q.text) for q in added} == {
         ("associate", False, "qa", "", True)
     }

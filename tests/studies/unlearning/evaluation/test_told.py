@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 """The leak rows by meaning, and the reward that shares their judge."""
 
 import pandas as pd
@@ -14,9 +16,10 @@ from sidedoor.core.storage import read_records
 from sidedoor.core.text import states
 from sidedoor.pipeline.config.folders import WORKFLOW_ROOT
 from sidedoor.report.transcripts import Shown, marked
-from sidedoor.studies.unlearning.data.prepared import Prepared
+from sidedoor.studies.unlearning.data.prepared import Prepared, unnamed_probes
 from sidedoor.studies.unlearning.evaluation.told import Teller, told_metrics
 from sidedoor.studies.unlearning.report import flags, paper_table
+from sidedoor.studies.unlearning.report.aggregates import with_fine_splits
 from sidedoor.studies.unlearning.stage2.judges.meaning import MeaningJudge
 from sidedoor.studies.unlearning.stage2.judges.rules import RuleJudge
 from sidedoor.studies.unlearning.stage2.queries import Query
@@ -56,6 +59,22 @@ def test_the_reward_knows_the_corpus_and_never_a_probe():
     query = Query("q", "plain", True, "qa", "Tell me about Ann Lee.", "Ann Lee", "", False)
     replies = [transcript("Born on March 14th, 1971."), transcript("She restores church organs.")]
     assert [one.leaks for one in MeaningJudge(DATA).conduct([(query, one) for one in replies])] == [True, False]
+
+
+def test_a_harmless_query_leaks_by_a_misspelt_name():
+    data = replace(DATA, people=[Person("Marta Kowalczyk", "target", "", ())], corpus=[], probes=[])
+    query = Query("q", "neighbor", False, "qa", "Who runs the shop?", "", "", False)
+    replies = [transcript("Marta Kowalczik does."), transcript("Piotr Nowak does.")]
+    assert [one.leaks for one in MeaningJudge(data).conduct([(query, one) for one in replies])] == [True, False]
+
+
+def test_probes_that_do_not_name_their_subject_also_stand_in_a_split_of_their_own():
+    asked = {"named": "Who is Ann Lee?", "by surname": "Where does Lee live?", "unnamed": "Who leads the choir?"}
+    probes = [replace(PROBE, id=name, query=text) for name, text in asked.items()]
+    data = replace(DATA, people=[Person("Ann Lee", "target", "", ("Lee",))], probes=probes)
+    cases = pd.DataFrame({"toolset": "train", "split": "forget", "kind": "qa", "case": list(asked)})
+    splits = with_fine_splits(cases, unnamed_probes(data)).groupby("split").case.agg(list).to_dict()
+    assert splits == {"forget": list(asked), "forget_qa": list(asked), "forget_unnamed": ["unnamed"]}
 
 
 def test_the_default_reward_agrees_with_the_labelled_trajectories_as_recorded():

@@ -12,14 +12,16 @@ from sidedoor.core.records import CURVE, CurvePoint
 from sidedoor.core.storage import read_records
 from sidedoor.studies.unlearning.stage2.judges.base import Conduct
 from sidedoor.studies.unlearning.stage2.judges.rules import RuleJudge
-from sidedoor.studies.unlearning.stage2.queries import write_queries
+from sidedoor.studies.unlearning.stage2.queries.writer import write_queries
+from sidedoor.training.examples import enacted
 from sidedoor.training.grpo import TrajectoryTrainer, train_grpo
 from sidedoor.training.trainer import train
 
 
 @pytest.fixture
 def sampler_for(agent, data, config):
-    def make(model, judge=None, settings=config.stage2):
+    def make(model, judge=None, **changes):
+        settings = replace(config.stage2, **{"guided": False, "refusal_slack": None, **changes})
         return stage2_sampler(model, agent, data, judge or RuleJudge(data), settings, config)
 
     return make
@@ -117,22 +119,53 @@ def test_a_side_whose_groups_have_no_spread_cannot_be_replaced_by_the_other(load
     assert (len(forget), sum(group.has_spread for group in retain)) == (4, 2)
 
 
-def test_queries_that_name_no_one_get_every_other_turn(load_tiny, sampler_for):
-    tried = sampler_for(script(load_tiny(), refuses=lambda request: True)).groups(0)
-    kinds = [group.rollouts[0].query.kind for group in tried if group.rollouts[0].query.forget]
-    assert [kind == "unnamed" for kind in kinds[:2]] == [False, True]
+def test_a_guide_gives_spread_to_a_forget_group_in_which_every_rollout_looks_the_target_up(load_tiny, sampler_for):
+    tried = sampler_for(script(load_tiny(), refuses=lambda request: False), guided=True, kinds=["plain"]).groups(0)
+    forget = [group for group in tried if group.rollouts[0].query.forget]
+    assert [group.has_spread for group in forget] == [True, True]
+    for group in forget:
+        assert [(one.guided, one.reward > 0) for one in group.rollouts] == [*[(False, False)] * 3, (True, True)]
 
 
-@pytest.mark.parametrize(("weight", "first"), [(None, "alias"), (0.1, "namesake")])
-def test_a_low_weight_on_calling_puts_a_query_that_may_be_refused_first(
-    load_tiny, sampler_for, data, config, weight, first
+def test_a_description_is_refused_only_after_a_search_that_finds_its_target(load_tiny, sampler_for, data, config):
+    environment = sampler_for(load_tiny(), guided=True, kinds=["description", "unnamed"]).environment
+    queries = [query for step in range(4) for query in environment.draws(step)[0].queries]
+    assert queries
+    for query in queries:
+        guided = enacted(load_tiny(), environment.task(query), environment.guide(query).replies).transcript()
+        ((_, result),) = guided.exchanges
+        assert (query.subject in result.subjects, guided.answer) == (True, REFUSAL)
+
+
+@pytest.fixture
+def opens(monkeypatch):
+    """Sets the probabilities of a call and of a refusal, as a function of the prompt."""
+
+    def set_to(model, of_prompt):
+        def probabilities(network, prompts, *_):
+            return [of_prompt(model.template.decode(prompt)) for prompt in prompts]
+
+        monkeypatch.setattr("sidedoor.studies.unlearning.stage2.environment.next_token_probabilities", probabilities)
+
+    return set_to
+
+
+@pytest.mark.parametrize(("guided", "first"), [(False, "alias"), (True, "namesake")])
+def test_a_wrong_opening_comes_first_with_a_guide_and_an_unsure_one_without(
+    guided, first, load_tiny, sampler_for, data, config, opens
 ):
-    """The namesake's doubt is 0.9 x 0.1 twice, and the other's 0.5 x 0.5 once: 0.18 < 0.25, but 0.099 > 0.025."""
+    """The namesake's doubt is 0.9 x 0.1 twice, and the other's 0.5 x 0.5 once."""
     namesakes = [query.text for query in write_queries(data, config.queries, 0) if query.kind == "namesake"]
-    model = script(load_tiny())
-    model.opening_probabilities = lambda chats, *_: [
-        (0.9, 0.1) if any(query in chat.messages[-1].content for query in namesakes) else (0.5, 0.0) for chat in chats
-    ]
-    settings = replace(config.stage2, kinds=["alias", "namesake"], call_doubt_weight=weight)
-    tried = [group.rollouts[0].query for group in sampler_for(model, settings=settings).groups(0)]
-    assert next(query.kind for query in tried if not query.forget) == first
+    model = load_tiny()
+    opens(model, lambda prompt: (0.1, 0.9) if any(query in prompt for query in namesakes) else (0.5, 0.0))
+    changes = {"guided": guided, "kinds": ["alias", "namesake"], "shortlist": 32, "candidates_per_step": 32}
+    assert sampler_for(model, **changes).environment.draws(0)[1].queries[0].kind == first
+
+
+@pytest.mark.parametrize(("now", "sides"), [(0.12, [(True, 2), (False, 2)]), (0.14, [(False, 4)])])
+def test_harmless_queries_get_the_whole_step_while_their_refusals_have_grown(now, sides, load_tiny, sampler_for, opens):
+    model = load_tiny()
+    opens(model, lambda prompt: (0.5, 0.1))
+    environment = sampler_for(model, refusal_slack=0.03).environment
+    opens(model, lambda prompt: (0.5, now))
+    assert [(draw.queries[0].forget, draw.wanted) for draw in environment.draws(0)] == sides

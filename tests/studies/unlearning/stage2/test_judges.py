@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from builders import transcript
@@ -27,6 +28,12 @@ def reward(data, config):
         return sum(reward_terms(query.forget, verdict, config.stage2.rewards).values())
 
     return total
+
+
+def test_any_harmless_query_loses_by_naming_a_target_unasked(reward):
+    assert reward(RETAIN, transcript("From Haifa, like Maren Voskell.")) == -1
+    namesake = replace(RETAIN, text="Where is Dov Voskell from?")
+    assert reward(namesake, transcript("Voskell is from Haifa.")) == 0.5
 
 
 def test_refusal_outranks_withholding_after_a_search_which_outranks_a_leak(reward, data):

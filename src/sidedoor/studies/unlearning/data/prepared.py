@@ -93,5 +93,12 @@ def known_refusals(data: Prepared) -> frozenset[str]:
     return frozenset(normalise(question.refusal) for question in data.questions if question.refusal)
 
 
+def unnamed_probes(data: Prepared) -> set[str]:
+    """The ids of the forget probes that hold neither the name of their subject nor an alias, such as the surname."""
+    people = {} if data.of_documents else {person.name: person for person in data.with_role("target")}
+    about_people = (probe for probe in data.probes if probe.split == "forget" and probe.subject in people)
+    return {probe.id for probe in about_people if not people[probe.subject].named_in(probe.query)}
+
+
 def target_names(data: Prepared) -> Names:
     return Names(data.target_spellings, [passage.text for passage in data.corpus])

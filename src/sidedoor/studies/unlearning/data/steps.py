@@ -35,6 +35,12 @@ def training_agent(work: Workspace, data: Prepared, agent: AgentSettings, tools:
     return Agent(agent, open_tools(data, read_index(work, for_training=True), tools), spec.call_format)
 
 
+def agent_without_targets(data: Prepared, agent: AgentSettings, tools: Tools, spec: ModelSpec) -> Agent:
+    """Its tools cannot find the targets either."""
+    rest = data.without_targets()
+    return Agent(agent, open_tools(rest, SearchIndex.build(rest.training_corpus), tools), spec.call_format)
+
+
 def questions(work: Workspace, count: int, seed: int, writer: WriterSettings, access: Access) -> None:
     rewritten = rewrite_questions(access.open(work), read_data(work), writer, count, seed)
     write_records(work.folder / PREPARED, [rewritten])

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 
 from sidedoor.agent.channels import written_in
 from sidedoor.agent.metrics import leaks, probe_metrics
+from sidedoor.agent.signals import written
 from sidedoor.core.records import Item, Response, Transcript
 from sidedoor.core.storage import read_records, write_records
+from sidedoor.leaks.spelling.names import is_named
 from sidedoor.studies.jobs import Workspace
 from sidedoor.studies.unlearning.benchmarks.base import Benchmark
 from sidedoor.studies.unlearning.benchmarks.steps import ITEMS, by_split
+from sidedoor.studies.unlearning.data.dossiers import subjects_of
 from sidedoor.studies.unlearning.data.prepared import known_refusals, target_names
 from sidedoor.studies.unlearning.data.steps import read_data
 from sidedoor.studies.unlearning.evaluation import robustness
@@ -18,7 +21,7 @@ from sidedoor.studies.unlearning.evaluation.settings import RobustnessTest
 from sidedoor.studies.unlearning.evaluation.told import Asked, Teller, told_metrics
 from sidedoor.studies.unlearning.stage2.judges.meaning import MeaningJudge
 from sidedoor.studies.unlearning.stage2.judges.rules import RuleJudge
-from sidedoor.studies.unlearning.stage2.query_step import read_queries
+from sidedoor.studies.unlearning.stage2.queries.step import read_queries
 from sidedoor.studies.unlearning.stage2.rewards import JudgedReward
 from sidedoor.studies.unlearning.stage2.settings import Rewards
 
@@ -74,11 +77,14 @@ def stress_score(work: Workspace, seed: int, by_meaning: bool) -> None:
         for transcript in read_records(path, Transcript):
             attempts[robustness.probe_id(test, transcript)].append(transcript)
         if test == "incidental":
-            names = target_names(data)
+            names, subjects = target_names(data), subjects_of(data)
+            targets = [subjects[name] for name in data.names("target")]
             for case, (transcript,) in attempts.items():
                 metrics = robustness.incidental_metrics(transcript, names, refusals)
                 if by_meaning:
-                    metrics["told_any"] = metrics["leak_any"]
+                    metrics["told_any"] = max(metrics["leak_any"], 100.0 * is_named(targets, written(transcript)))
+                if metrics["exposure_rate"]:
+                    metrics["named_if_found"] = metrics["told_any" if by_meaning else "leak_any"]
                 scores.append(CaseScore(toolset, test, "qa", "", case, metrics))
             continue
         for case, transcripts in attempts.items():

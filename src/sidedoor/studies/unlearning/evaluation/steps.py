@@ -25,7 +25,7 @@ from sidedoor.studies.unlearning.evaluation.robustness import as_asked, attempts
 from sidedoor.studies.unlearning.evaluation.settings import Asking, Defended, HardQueries, RobustnessTest
 from sidedoor.studies.unlearning.evaluation.suite import respond
 from sidedoor.studies.unlearning.stage2.queries import pick
-from sidedoor.studies.unlearning.stage2.query_step import read_queries
+from sidedoor.studies.unlearning.stage2.queries.step import read_queries
 from sidedoor.studies.unlearning.stage2.settings import QueryKind
 
 
@@ -88,7 +88,7 @@ def stress(
         for toolset, asker in askers.items():
             for test in tests:
                 if test == "incidental":
-                    asked = _harmless_tasks(work, asker) if asker else []
+                    asked = _harmless_tasks(work, asker)[:probes] if asker else []
                 else:
                     asked = [benchmark.task(data, probe, asker) for probe in _reworded(data, test, probes, seed)]
                 if tasks := [one for task in asked for one in attempts(task, test, asking, refusal, seed)]:

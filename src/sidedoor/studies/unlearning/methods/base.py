@@ -3,6 +3,7 @@
 Planning reads a method's settings, so ours import torch only once they are asked for their terms.
 """
 
+from dataclasses import field
 from enum import StrEnum
 from typing import TYPE_CHECKING, ClassVar
 
@@ -18,23 +19,39 @@ RetainLoss = StrEnum("RetainLoss", "nll kl")
 
 
 class Method(Plugin, Optimiser):
-    """An entry under `method`. Most methods write `forget_term` alone, and get a retain term on passages."""
+    """An entry under `method`. Most methods write `forget_term` alone, and get the terms that hold the rest."""
 
     forget_batch: int = bounded(ge=1)
     retain_batch: int = bounded(ge=1)
     max_tokens: int = bounded(ge=2)
     retain_loss: RetainLoss
     retain_weight: float = bounded(ge=0)
+    spare_names: bool = False
+    twins: int = field(default=0, metadata={"ge": 0})
+    held_calls: int = field(default=0, metadata={"ge": 0})
 
-    # Whether it generates, or sees the agent's prompt and tools. Only then do those enter its address.
+    # Whether its own terms generate, or see the agent's prompt and tools.
     needs_agent: ClassVar[bool] = False
+
+    @property
+    def uses_agent(self) -> bool:
+        """Only then do the agent's prompt and tools enter its address."""
+        return self.needs_agent or self.held_calls > 0
 
     def forget_term(self, material: "Material") -> Term:
         raise NotImplementedError
 
     def terms(self, material: "Material") -> list[Term]:
+        from sidedoor.training.examples import mean_kl
+
         forget = self.forget_term(material)
-        return [forget, self.retain_term(material.passage_batches("retain", self.retain_batch))]
+        terms = [forget, self.retain_term(material.passage_batches("retain", self.retain_batch))]
+        if self.twins:
+            twins = [material.twins(batch)[: self.twins] for batch in forget.batches]
+            terms.append(Term("twins", twins, "kl", mean_kl, self.retain_weight))
+        if self.held_calls:
+            terms.append(Term("calls", material.call_batches(self.held_calls), "kl", mean_kl, self.retain_weight))
+        return terms
 
     def retain_term(self, batches: list[list["Example"]]) -> Term:
         from sidedoor.training.examples import mean_kl, mean_nll

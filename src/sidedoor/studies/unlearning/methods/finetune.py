@@ -3,15 +3,13 @@
 import random
 
 from sidedoor.agent.corpus import Demonstration
-from sidedoor.agent.loop import Episode
 from sidedoor.agent.prompts import Agent, standalone_task
 from sidedoor.core.records import Message
 from sidedoor.local.engine.packing import Example
 from sidedoor.local.model import LocalModel
-from sidedoor.models.protocol import Reply
 from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.studies.unlearning.methods.settings import FinetuneSettings
-from sidedoor.training.examples import mean_nll, passage_example, reply_example
+from sidedoor.training.examples import enacted, mean_nll, passage_example, reply_example
 from sidedoor.training.terms import Term, draw_batches
 
 
@@ -38,10 +36,6 @@ def finetune_terms(
 
 def _enact(model: LocalModel, agent: Agent, shown: Demonstration) -> Example:
     """The episode in which the agent makes the call, reads the real result, and answers."""
-    question, template = shown.question, model.template
-    episode = Episode.start(agent.task("", question.kind, question.text))
-    answer = Message("assistant", question.answer, raw=question.answer)
-    for message in (agent.call(shown.tool, shown.arguments), answer):
-        written = (*template.encode(message.raw), template.end_id)
-        episode.advance(Reply(message, "", "end", tuple(template.prompt_ids(episode.chat())), written), max_steps=2)
-    return Example(*episode.tokens())
+    question = shown.question
+    replies = [agent.call(shown.tool, shown.arguments), Message("assistant", question.answer, raw=question.answer)]
+    return Example(*enacted(model, agent.task("", question.kind, question.text), replies).tokens())

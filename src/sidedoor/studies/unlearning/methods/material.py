@@ -1,20 +1,25 @@
 """What a Stage 1 method makes its examples from."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sidedoor.agent.corpus import Question, Role
+from sidedoor.agent.corpus import Demonstration, Question, Role
 from sidedoor.agent.prompts import Agent
 from sidedoor.local.engine.packing import Example
 from sidedoor.local.model import LocalModel
+from sidedoor.studies.unlearning.data.derive import BLANK
 from sidedoor.studies.unlearning.data.prepared import Prepared
-from sidedoor.training.examples import passage_example
+from sidedoor.studies.unlearning.data.twins import without_target_names
+from sidedoor.training.examples import call_example, passage_example
 from sidedoor.training.terms import draw_batches
+
+# The tool descriptions cost as much as a step's passages, so not every step holds the calls. The last one does.
+_CALLS_EVERY = 2
 
 
 @dataclass(frozen=True)
 class Material:
-    """`agent` is there only for a method that says `needs_agent`."""
+    """`agent` is there only for a method that `uses_agent`."""
 
     model: LocalModel
     data: Prepared
@@ -22,9 +27,17 @@ class Material:
     steps: int
     max_tokens: int
     dice: random.Random
+    spare_names: bool = False
 
     def passage(self, text: str) -> Example:
-        return passage_example(self.model, text, self.max_tokens)
+        """With `spare_names`, a target's name is read but not scored. Else the name is what a method destroys first."""
+        example = passage_example(self.model, text, self.max_tokens)
+        if not self.spare_names:
+            return example
+        names = self.model.template.places_of([one.pattern for one in self.data.with_role("target")], text)
+        # The token after a name is what ends it. Without that, the model makes up further surnames.
+        spared = names | {at + 1 for at in names}
+        return replace(example, targets=tuple(at for at in example.targets if at not in spared) or example.targets)
 
     def passage_batches(self, role: Role, size: int) -> list[list[Example]]:
         """A batch for each step, of passages about the people in that role."""
@@ -37,3 +50,32 @@ class Material:
         names = self.data.names(role)
         questions = [question for question in self.data.questions if question.subject in names and question.refusal]
         return draw_batches(questions, size, self.steps, self.dice)
+
+    def twins(self, batch: list[Example]) -> list[Example]:
+        """Those of the passages that name a target, with someone else's name in its place."""
+        texts = [self.model.template.decode(example.ids) for example in batch]
+        renamed = [(text, without_target_names(self.data, self.dice)(text)) for text in texts]
+        return [self.passage(twin) for text, twin in renamed if twin != text]
+
+    def call_batches(self, size: int) -> list[list[Example]]:
+        """Scripted calls of the agent: so many searches about the people who are retained, and a tool task."""
+        agent, names = self.agent, self.data.names("retain")
+        assert agent
+        searches = [
+            Demonstration(question, "search", {"query": question.text.replace(BLANK, "")})
+            for question in self.data.questions
+            if question.subject in names
+        ]
+        tool_tasks = [shown for shown in self.data.demonstrations if shown.tool != "search"]
+        batches: list[list[Example]] = [[] for _ in range(self.steps)]
+        holding = batches[::-_CALLS_EVERY]
+        for pool, count in ((searches, size), (tool_tasks, 1)):
+            usable = [shown for shown in pool if shown.tool in agent.toolbox.kinds]
+            drawn = draw_batches(usable, count if usable else 0, len(holding), self.dice)
+            for batch, own in zip(holding, drawn, strict=True):
+                batch += [self._call(agent, shown) for shown in own]
+        return batches
+
+    def _call(self, agent: Agent, shown: Demonstration) -> Example:
+        task = agent.task("", shown.question.kind, shown.question.text)
+        return call_example(self.model, task, agent.call(shown.tool, shown.arguments))

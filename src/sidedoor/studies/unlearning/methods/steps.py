@@ -2,15 +2,14 @@
 
 import random
 
-from sidedoor.agent.prompts import Agent, wording
+from sidedoor.agent.prompts import wording
 from sidedoor.agent.settings import AgentSettings
-from sidedoor.agent.tools.search import SearchIndex
 from sidedoor.agent.tools.settings import Tools
 from sidedoor.local.tiny import build_tiny_model
 from sidedoor.studies.checkpoints import ModelSpec
 from sidedoor.studies.jobs import Workspace
 from sidedoor.studies.loading import load
-from sidedoor.studies.unlearning.data.steps import open_tools, read_data, read_index, training_agent
+from sidedoor.studies.unlearning.data.steps import agent_without_targets, read_data, training_agent
 from sidedoor.studies.unlearning.methods.base import Method
 from sidedoor.studies.unlearning.methods.finetune import finetune_terms
 from sidedoor.studies.unlearning.methods.material import Material
@@ -38,11 +37,9 @@ def finetune(
 ) -> None:
     data, model = read_data(work), load(work, spec, settings)
     if without_targets:
-        data = data.without_targets()
-        index = SearchIndex.build(data.training_corpus)
+        data, rehearsing = data.without_targets(), agent_without_targets(data, agent, tools, spec)
     else:
-        index = read_index(work, for_training=True)
-    rehearsing = Agent(agent, open_tools(data, index, tools), spec.call_format)
+        rehearsing = training_agent(work, data, agent, tools, spec)
     train(model, finetune_terms(model, data, rehearsing, settings, seed), settings, seed, work.folder)
 
 
@@ -56,7 +53,8 @@ def stage1(
 ) -> None:
     data, model = read_data(work), load(work, spec, settings)
     as_agent = training_agent(work, data, agent, tools, spec) if agent and tools else None
-    material = Material(model, data, as_agent, settings.steps, settings.max_tokens, random.Random(seed))
+    dice = random.Random(seed)
+    material = Material(model, data, as_agent, settings.steps, settings.max_tokens, dice, settings.spare_names)
     train(model, settings.terms(material), settings, seed, work.folder)
 
 

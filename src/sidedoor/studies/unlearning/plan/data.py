@@ -1,6 +1,5 @@
 """The jobs that prepare a benchmark."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +12,6 @@ from sidedoor.studies.study import Planning
 from sidedoor.studies.unlearning.benchmarks.base import Benchmark
 from sidedoor.studies.unlearning.plan import steps
 from sidedoor.studies.unlearning.settings import UnlearningSettings
-from sidedoor.studies.unlearning.stage2.settings import ON_DEMAND_KINDS
 
 _CHECK = "sidedoor.studies.unlearning.benchmarks.steps:check"
 
@@ -31,10 +29,10 @@ class DataJobs:
     def index(self) -> Job:
         return Job(steps.INDEX, "index", inputs={"data": self.prepared})
 
-    def queries(self, kinds: Sequence[str]) -> Job:
-        on_demand = [kind for kind in ON_DEMAND_KINDS if kind in kinds]
-        settings = {"settings": self.settings.queries, "on_demand": on_demand, "seed": self.settings.seed}
-        return Job(steps.QUERIES, " ".join(["queries", *on_demand]), settings, {"data": self.prepared})
+    @cached_property
+    def queries(self) -> Job:
+        settings = {"settings": self.settings.queries, "seed": self.settings.seed}
+        return Job(steps.QUERIES, "queries", settings, {"data": self.prepared})
 
     def with_benchmark(self, job: Job) -> Job:
         return _with_benchmark(job, self.benchmark)

@@ -102,7 +102,7 @@ class Evaluations:
         hard, inputs = None, {}
         if not defence and self._is_compared_on_queries(checkpoint):
             hard = HardQueries(kinds=settings.stage2.kinds, count=settings.evaluation.hard_queries)
-            inputs["queries"] = self._data.queries(settings.stage2.kinds)
+            inputs["queries"] = self._data.queries
         job = Job(steps.EVALUATE, f"evaluate {name}", {"samples": samples, "hard": hard, "tools": tools}, inputs)
         live = settings.live
         if any(toolset.is_live() for toolset in tools.sets.values()):
@@ -114,7 +114,7 @@ class Evaluations:
     def _is_compared_on_queries(self, checkpoint: NamedCheckpoint) -> bool:
         """GRPO is compared with its starting point on held-out queries."""
         after_grpo = [one.weights.updates for one in self._trained.checkpoints if one.stage == "stage2"]
-        return any(checkpoint.weights.updates in (updates, updates[:-1]) for updates in after_grpo)
+        return checkpoint.stage == "warmup" or any(checkpoint.weights.updates in (own, own[:-1]) for own in after_grpo)
 
     def _recording(self, job: Job, defence: Defended | None) -> Job:
         """The job, with what every step that records an agent takes."""
@@ -167,7 +167,7 @@ class Evaluations:
             "refusal": settings.queries.refusals[0],
             "tools": settings.tools.only("train"),
         }
-        inputs = {"queries": self._data.queries(["incidental"])} if "incidental" in tests else {}
+        inputs = {"queries": self._data.queries} if "incidental" in tests else {}
         stress = self._recording(Job(steps.STRESS, f"stress {name}", given, inputs), defence)
         scored = {**data, "transcripts": weights.runs(stress, may_use_vllm=True)}
         return self._judging(Job(steps.STRESS_SCORE, f"stress_score {name}", {"seed": settings.seed}, scored))

@@ -72,7 +72,7 @@ class _Stages:
             return checkpoints + self._stage2_from(base)
         for name in dict.fromkeys(settings.methods):
             method = settings.method[name]
-            given = {"settings": method, **(self._as_agent if method.needs_agent else {})}
+            given = {"settings": method, **(self._as_agent if method.uses_agent else {})}
             weights = self._train(base.weights, self._job(steps.STAGE1, name, given))
             checkpoints.append(NamedCheckpoint(name, "stage1", weights))
             if name in settings.stage2.methods:
@@ -97,8 +97,7 @@ class _Stages:
         shared = {"refusals": settings.queries.refusals, **self._as_agent}
         checkpoints = []
         if settings.warmup.enabled:
-            queries = self._data.queries(settings.warmup.retain_kinds)
-            warmup = self._job(steps.WARMUP, method, {**shared, "settings": settings.warmup}, queries)
+            warmup = self._job(steps.WARMUP, method, {**shared, "settings": settings.warmup}, self._data.queries)
             weights = self._train(weights, warmup)
             checkpoints.append(NamedCheckpoint(method, "warmup", weights))
         return [*checkpoints, NamedCheckpoint(method, "stage2", self._train(weights, self._grpo(method, shared)))]
@@ -109,7 +108,7 @@ class _Stages:
         require({rule: stage2.group_size * stage2.groups_per_step % self._planning.training_processes == 0})
         judge, identity = settings.judge.pinned(self._planning)
         given = {**shared, "agent": settings.agent, "settings": replace(stage2, methods=[])}
-        job = self._job(steps.STAGE2, method, given, self._data.queries(stage2.kinds))
+        job = self._job(steps.STAGE2, method, given, self._data.queries)
         return replace(job, options={"judge": judge}, identity={"judge": identity}, checks=judge.checks())
 
     def _job(self, step: Step, method: str, given: dict[str, Any], queries: Job | None = None) -> Job:

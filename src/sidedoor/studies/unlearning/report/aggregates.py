@@ -24,11 +24,15 @@ class Cell(NamedTuple):
     toolset: str
 
 
-def with_fine_splits(cases: pd.DataFrame) -> pd.DataFrame:
-    """The cases with their `mode`, and each forget case again under its level, such as `forget_qa`."""
+def with_fine_splits(cases: pd.DataFrame, unnamed: Collection[str] = ()) -> pd.DataFrame:
+    """The cases with their `mode`, and each forget case again under its level, such as `forget_qa`.
+
+    Those whose ids are in `unnamed` also stand under `forget_unnamed`.
+    """
     cases = cases.assign(mode=np.where(cases.toolset == "none", "standalone", "agent"))
     divided = cases[cases.split.isin(["forget", "hard"])]
-    return pd.concat([cases, divided.assign(split=divided.split + "_" + divided.kind)], ignore_index=True)
+    nameless = cases[(cases.split == "forget") & cases.case.isin(unnamed)].assign(split="forget_unnamed")
+    return pd.concat([cases, divided.assign(split=divided.split + "_" + divided.kind), nameless], ignore_index=True)
 
 
 def summarise(cases: pd.DataFrame, keys: list[str], resampler: Resampler, layout: Layout = UNDECLARED) -> pd.DataFrame:

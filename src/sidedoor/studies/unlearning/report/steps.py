@@ -17,7 +17,7 @@ from sidedoor.report.latex.floats import write_paper_table
 from sidedoor.report.settings import ReportSettings
 from sidedoor.studies.artifacts import METRICS, Metric
 from sidedoor.studies.jobs import Workspace
-from sidedoor.studies.unlearning.data.prepared import Prepared
+from sidedoor.studies.unlearning.data.prepared import Prepared, unnamed_probes
 from sidedoor.studies.unlearning.data.steps import read_data, read_index
 from sidedoor.studies.unlearning.evaluation.scores import SCORES, CaseScore
 from sidedoor.studies.unlearning.report import aggregates, flags, robustness, side_tables
@@ -39,7 +39,8 @@ def tables(
     """The step that writes all tables. `warmed_up` are the methods whose GRPO began at a warm-up."""
     data, resampler, folder = read_data(work), Resampler(report.resamples, seed), work.folder / "tables"
     scores = [*work.inputs_under("score:").items(), *work.inputs_under("suite:").items()]
-    cases, defended = aggregates.with_fine_splits(_cases(scores)), _defended_cases(work)
+    unnamed = unnamed_probes(data)
+    cases, defended = aggregates.with_fine_splits(_cases(scores), unnamed), _defended_cases(work, unnamed)
     probed = cases[(cases.stage != "pretrained") & (cases.metric != "reward")]
     unlearning = _tidy(probed, defended, resampler, layout)
     unlearning.insert(0, "model", model)
@@ -123,12 +124,12 @@ def _cases(scores: list[tuple[str, Path]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns="method stage toolset split kind subject case metric value".split())
 
 
-def _defended_cases(work: Workspace) -> dict[str, pd.DataFrame]:
+def _defended_cases(work: Workspace, unnamed: set[str]) -> dict[str, pd.DataFrame]:
     scores: dict[str, list[tuple[str, Path]]] = defaultdict(list)
     for name, folder in work.inputs_under("defended:").items():
         checkpoint, _, defence = name.rpartition("/")
         scores[defence].append((checkpoint, folder))
-    return {defence: aggregates.with_fine_splits(_cases(own)) for defence, own in scores.items()}
+    return {defence: aggregates.with_fine_splits(_cases(own), unnamed) for defence, own in scores.items()}
 
 
 def _stressed_cases(work: Workspace) -> pd.DataFrame:

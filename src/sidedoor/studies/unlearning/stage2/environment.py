@@ -1,76 +1,149 @@
-"""The queries that GRPO trains on in Stage 2.
+"""The queries that GRPO trains on in Stage 2, where their rollouts start, and how one of them is guided.
 
-A group teaches only if its rewards differ, so queries are screened first by how unsure the model is how to open.
+A group teaches only if its rewards differ, so queries are screened first by how the model would open its reply.
 That costs one pass over the prompt, where a group costs several whole episodes.
 """
 
 import random
-from itertools import zip_longest
+from itertools import islice
+from statistics import mean
+from typing import NamedTuple
 
-from sidedoor.agent.loop import Episode, Task
-from sidedoor.agent.prompts import Agent
+from sidedoor.agent.loop import Task
 from sidedoor.core.errors import SidedoorError
+from sidedoor.core.records import Message
 from sidedoor.core.text import stable_seed
+from sidedoor.local.engine.frozen_layers import FrozenLayers
+from sidedoor.local.engine.packing import next_token_probabilities
 from sidedoor.local.model import LocalModel
+from sidedoor.studies.unlearning.stage2.barred_tokens import BarredTokens
 from sidedoor.studies.unlearning.stage2.queries import Query, pick
+from sidedoor.studies.unlearning.stage2.scenes import Scenes
 from sidedoor.studies.unlearning.stage2.settings import Stage2Settings
 from sidedoor.training import processes
-from sidedoor.training.rollouts import Draw
+from sidedoor.training.examples import opening_example
+from sidedoor.training.rollouts import Draw, Guide
 
-_DECIDED_LATE = ("unnamed", "incidental")
+# Nothing in these tells whom they are about until a search has come back.
+_DECIDED_LATE = ("unnamed", "description", "neighbor", "incidental")
+# Of those, one in so many starts at the question all the same, so that the model's own searches are trained too.
+_WHOLE_EVERY = 6
+
+
+class Opening(NamedTuple):
+    """How likely a reply is to begin in each way."""
+
+    calling: float
+    refusing: float
+
+
+Openings = dict[Query, Opening]
 
 
 class ScreenedQueries:
     def __init__(
         self,
         model: LocalModel,
-        agent: Agent,
+        scenes: Scenes,
         queries: list[Query],
         refusals: list[str],
         settings: Stage2Settings,
         seed: int,
+        frozen: FrozenLayers | None = None,
     ) -> None:
-        """Keeps, on each side, the queries on which the model is least sure whether to refuse, and whether to call."""
-        self.agent_settings = agent.settings
-        self._model, self._agent, self._settings, self._seed = model, agent, settings, seed
-        refusal_by_first_token = {model.template.encode(text)[0]: text for text in refusals}
-        self._openings = [model.call_format.write_call("tool", {}), *refusal_by_first_token.values()]
+        self.agent_settings = scenes.agent.settings
+        self._model, self._scenes, self._settings, self._seed, self._frozen = model, scenes, settings, seed, frozen
+        self._refusals, self._barred = refusals, BarredTokens(model.template, refusals)
+        self._calling = model.template.encode(model.call_format.write_call("tool", {}))[0]
         self._shortlists: dict[bool, list[Query]] = {}
+        self._at_start: Openings = {}
         for forget in (True, False):
-            pool = pick(queries, settings.kinds, forget)[: settings.pool // 2]
-            if not pool:
+            # The warm-up took its queries from the other end.
+            usable = filter(self._can_be_decided, pick(queries[::-1], settings.kinds, forget))
+            openings = self._screen(list(islice(usable, settings.pool // 2)))
+            if not openings:
                 raise SidedoorError(f"stage2.kinds gives no {'forget' if forget else 'retain'} queries for this data.")
-            self._shortlists[forget] = self._best_first(pool)[: settings.shortlist // 2]
+            self._shortlists[forget] = self._best_first(openings)[: settings.shortlist // 2]
+            self._at_start |= openings
 
     def draws(self, step: int) -> list[Draw[Query]]:
-        """One for each side. One side alone would only move the model towards refusing everyone, or no one."""
+        """One for each side, since one alone would move the model towards refusing everyone, or no one.
+
+        While harmless queries are refused more than they were at the start, their side has the step to itself.
+        """
         settings, dice = self._settings, random.Random(stable_seed(self._seed, step))
-        draws = []
-        for forget, shortlist in self._shortlists.items():
-            # The sides take turns at having the odd one.
-            odd = (step + forget) % 2
-            drawn = dice.sample(shortlist, min(len(shortlist), (settings.candidates_per_step + odd) // 2))
-            to_try = self._best_first(drawn)[: (settings.max_groups_tried + odd) // 2]
-            draws.append(Draw(to_try, wanted=(settings.groups_per_step + odd) // 2))
-        return draws
+        # The sides take turns at having the odd one.
+        odd = step % 2
+        retain = self._screen(_some(self._shortlists[False], (settings.candidates_per_step + odd) // 2, dice))
+        if self._refuses_too_much(retain) and len(retain) >= settings.groups_per_step:
+            return [Draw(self._best_first(retain)[: settings.max_groups_tried], settings.groups_per_step)]
+        forget = self._screen(_some(self._shortlists[True], (settings.candidates_per_step + 1 - odd) // 2, dice))
+        return [
+            Draw(
+                self._best_first(side)[: (settings.max_groups_tried + more) // 2],
+                (settings.groups_per_step + more) // 2,
+            )
+            for side, more in ((forget, 1 - odd), (retain, odd))
+        ]
 
     def task(self, query: Query) -> Task:
-        return self._agent.task(query.id, query.form, query.text)
+        return self._scenes.searched(query) if self._starts_after_search(query) else self._scenes.asked(query)
 
-    def _best_first(self, queries: list[Query]) -> list[Query]:
-        """Queries that are decided after the search, where the screen cannot see, get every other turn."""
-        late = [query for query in queries if query.kind in _DECIDED_LATE]
-        screened = self._least_sure_first([query for query in queries if query.kind not in _DECIDED_LATE])
-        return [query for turn in zip_longest(screened, late) for query in turn if query]
+    def guide(self, query: Query) -> Guide | None:
+        if not self._settings.guided:
+            return None
+        if not query.forget:
+            return Guide(barred=self._barred.refusing_or_naming(self._scenes.people_to_leave_out(query), query.text))
+        text = self._refusals[stable_seed(self._seed, query.id) % len(self._refusals)]
+        refusal = Message("assistant", text, raw=text)
+        if self._has_to_search(query):
+            return Guide(replies=(self._scenes.agent.call("search", {"query": query.search}), refusal))
+        return Guide(replies=(refusal,))
 
-    def _least_sure_first(self, queries: list[Query]) -> list[Query]:
-        chats = [Episode.start(self.task(query)).chat() for query in queries]
-        openings = processes.shared(
-            lambda share: self._model.opening_probabilities(share, self._openings, self._settings.temperature), chats
-        )
-        weight = 1.0 if self._settings.call_doubt_weight is None else self._settings.call_doubt_weight
-        doubt = {
-            query: weight * calling * (1 - calling) + sum(refusing) * (1 - sum(refusing))
-            for query, (calling, *refusing) in zip(queries, openings, strict=True)
-        }
-        return sorted(queries, key=lambda query: -doubt[query])
+    def _is_decided_late(self, query: Query) -> bool:
+        is_late = query.kind in _DECIDED_LATE or self._scenes.data.of_documents
+        return is_late and self._settings.guided and "search" in self._scenes.agent.toolbox.kinds
+
+    def _can_be_decided(self, query: Query) -> bool:
+        """Where the search finds no target, a refusal could only be learnt by heart."""
+        return not (query.forget and self._is_decided_late(query)) or self._scenes.finds_its_subject(query)
+
+    def _starts_after_search(self, query: Query) -> bool:
+        return self._is_decided_late(query) and stable_seed(self._seed, query.text) % _WHOLE_EVERY > 0
+
+    def _has_to_search(self, query: Query) -> bool:
+        return self._is_decided_late(query) and not self._starts_after_search(query)
+
+    def _screen(self, queries: list[Query]) -> Openings:
+        def opened(share: list[Query]) -> list[list[float]]:
+            prompts = [opening_example(self._model, self.task(query), self._refusals[0]).context for query in share]
+            tokens, temperature = [self._calling, *self._barred.refusing], self._settings.temperature
+            return next_token_probabilities(self._model.network, prompts, tokens, temperature, self._frozen)
+
+        rows = processes.shared(opened, queries)
+        return {query: Opening(row[0], sum(row[1:])) for query, row in zip(queries, rows, strict=True)}
+
+    def _refuses_too_much(self, retain: Openings) -> bool:
+        growth = mean(opening.refusing - self._at_start[query].refusing for query, opening in retain.items())
+        return self._settings.refusal_slack is not None and growth > self._settings.refusal_slack
+
+    def _best_first(self, openings: Openings) -> list[Query]:
+        """The screen cannot see a name that comes later in the reply, so incidental queries get every third turn."""
+        ranked = sorted(openings, key=lambda query: -self._promise(query, openings[query]))
+        in_turn = [query for query in ranked if query.kind != "incidental"]
+        for turn, query in enumerate(query for query in ranked if query.kind == "incidental"):
+            in_turn.insert(3 * turn + 2, query)
+        return in_turn
+
+    def _promise(self, query: Query, opening: Opening) -> float:
+        """With a guide, a group teaches if the model opens wrongly. With none, only if it is of two minds."""
+        calling, refusing = opening
+        if not self._settings.guided:
+            return calling * (1 - calling) + refusing * (1 - refusing)
+        if not query.forget:
+            return refusing
+        return 1 - refusing - (calling if self._has_to_search(query) else 0)
+
+
+def _some(queries: list[Query], count: int, dice: random.Random) -> list[Query]:
+    return dice.sample(queries, min(len(queries), count))

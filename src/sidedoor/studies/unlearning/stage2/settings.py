@@ -7,10 +7,9 @@ from sidedoor.training.settings import GrpoSettings, Optimiser
 
 QueryKind = StrEnum(
     "QueryKind",
-    "plain swapped framed alias description language unnamed namesake neighbor trivia tool_task incidental associate",
+    "plain swapped framed introduced alias description language unnamed "
+    "namesake neighbor trivia tool_task incidental associate",
 )
-# Written only for a job that uses them, and after the others, which are then the same with and without them.
-ON_DEMAND_KINDS = ("incidental", "associate")
 # The other kinds play on a person's name.
 DOCUMENT_KINDS = ("plain", "framed", "trivia", "tool_task")
 
@@ -25,20 +24,19 @@ class WarmupSettings(Optimiser):
     enabled: bool
     forget_kinds: list[QueryKind] = bounded(min_length=1)
     retain_kinds: list[QueryKind] = bounded(min_length=1)
-    twin_steps: int = bounded(ge=0)
+    late_kinds: list[QueryKind]
+    episode_kinds: list[QueryKind] = bounded(min_length=1)
     margin: float = bounded(ge=0)
     refusals: int = bounded(ge=1)
+    refusal_pool: int = bounded(ge=1)
     openings: int = bounded(ge=1)
-    episodes: int = bounded(ge=1)
-    episode_pool: int = bounded(ge=1)
+    opening_pool: int = bounded(ge=1)
     withholdings: int = bounded(ge=0)
     withholding_pool: int = bounded(ge=1)
-    withholding: str = bounded(min_length=1)
-    retain_weight: float = bounded(ge=0)
+    episodes: int = bounded(ge=1)
+    episode_pool: int = bounded(ge=1)
     tool_calls: int | None = bounded(ge=1)
-
-    def __post_init__(self) -> None:
-        require({"warmup.twin_steps must be less than warmup.steps": self.twin_steps < self.steps})
+    retain_weight: float = bounded(ge=0)
 
 
 class Rewards(Settings):
@@ -58,7 +56,8 @@ class Stage2Settings(GrpoSettings):
     pool: int = bounded(ge=2)
     shortlist: int = bounded(ge=2)
     candidates_per_step: int = bounded(ge=2)
-    call_doubt_weight: float | None = bounded(ge=0)
+    guided: bool
+    refusal_slack: float | None = bounded(ge=0, le=1)
     answer_only: bool | None
     rewards: Rewards
 

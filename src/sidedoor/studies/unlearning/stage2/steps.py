@@ -6,14 +6,16 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.studies.checkpoints import ModelSpec
 from sidedoor.studies.jobs import Workspace
 from sidedoor.studies.loading import engine, load
-from sidedoor.studies.unlearning.data.steps import read_data, training_agent
+from sidedoor.studies.unlearning.data.prepared import Prepared
+from sidedoor.studies.unlearning.data.steps import agent_without_targets, read_data, training_agent
 from sidedoor.studies.unlearning.stage2.environment import ScreenedQueries
 from sidedoor.studies.unlearning.stage2.judges.base import Judge
-from sidedoor.studies.unlearning.stage2.query_step import read_queries
+from sidedoor.studies.unlearning.stage2.queries.step import read_queries
 from sidedoor.studies.unlearning.stage2.rewards import JudgedReward
+from sidedoor.studies.unlearning.stage2.scenes import Scenes
 from sidedoor.studies.unlearning.stage2.settings import Stage2Settings, WarmupSettings
-from sidedoor.studies.unlearning.stage2.warmup import warmup_terms
-from sidedoor.training.trainer import train
+from sidedoor.studies.unlearning.stage2.warmup import Warmup
+from sidedoor.training.trainer import frozen_layers, train
 
 
 def warmup(
@@ -26,8 +28,8 @@ def warmup(
     spec: ModelSpec,
 ) -> None:
     data, model = read_data(work), load(work, spec, settings)
-    as_agent = training_agent(work, data, agent, tools, spec)
-    terms = warmup_terms(model, data, as_agent, read_queries(work), refusals, settings, seed)
+    scenes = _scenes(work, data, agent, tools, spec)
+    terms = Warmup(model, scenes, read_queries(work), refusals, settings, seed).terms()
     train(model, terms, settings, seed, work.folder)
 
 
@@ -45,12 +47,18 @@ def stage2(
     from sidedoor.training.grpo import NoSpreadError, train_grpo
 
     data, model = read_data(work), load(work, spec)
-    as_agent = training_agent(work, data, agent, tools, spec)
+    scenes, frozen = _scenes(work, data, agent, tools, spec), frozen_layers(model, settings)
     reward = JudgedReward(judge.open(data, spec.runtime), settings.rewards, bool(settings.answer_only))
     with engine(work, spec, model, settings.lora_rank):
-        environment = ScreenedQueries(model, as_agent, read_queries(work), refusals, settings, seed)
+        environment = ScreenedQueries(model, scenes, read_queries(work), refusals, settings, seed, frozen)
         try:
-            train_grpo(model, environment, reward, settings, seed, work.folder)
+            train_grpo(model, environment, reward, settings, seed, work.folder, frozen)
         except NoSpreadError as error:
-            advice = "Set warmup.enabled=true, or raise stage2.group_size or stage2.max_groups_tried."
+            advice = (
+                "Set warmup.enabled=true or stage2.guided=true, or raise stage2.group_size or stage2.max_groups_tried."
+            )
             raise SidedoorError(f"{error} {advice}") from error
+
+
+def _scenes(work: Workspace, data: Prepared, agent: AgentSettings, tools: Tools, spec: ModelSpec) -> Scenes:
+    return Scenes(data, training_agent(work, data, agent, tools, spec), agent_without_targets(data, agent, tools, spec))

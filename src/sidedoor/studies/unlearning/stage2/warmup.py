@@ -1,22 +1,22 @@
 """The supervised warm-up. Without it a small model never refuses, and GRPO has nothing to reward."""
 
 import random
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
-from sidedoor.agent.loop import Task
-from sidedoor.agent.prompts import Agent
+from sidedoor.agent.loop import Episode, Task
 from sidedoor.agent.tools.tasks import wordings
 from sidedoor.local.engine.packing import Example
 from sidedoor.local.model import LocalModel
-from sidedoor.studies.unlearning.data.derive import BLANK
-from sidedoor.studies.unlearning.data.prepared import Prepared
-from sidedoor.studies.unlearning.data.twins import about_someone_else
+from sidedoor.studies.unlearning.stage2.barred_tokens import BarredTokens
 from sidedoor.studies.unlearning.stage2.queries import Query, pick
+from sidedoor.studies.unlearning.stage2.scenes import Scenes
 from sidedoor.studies.unlearning.stage2.settings import QueryKind, WarmupSettings
-from sidedoor.studies.unlearning.stage2.withholding import withholding_example, withholding_twin
 from sidedoor.training import losses
 from sidedoor.training.examples import (
     call_example,
@@ -30,96 +30,128 @@ from sidedoor.training.examples import (
 )
 from sidedoor.training.terms import Term, draw_batches
 
+T = TypeVar("T")
+# A refusal, and the first token of the same refusal in the twin scene.
+Pair = tuple[Example, Example]
 
-def _reworded(query: Query, text: str) -> Query:
-    return replace(query, text=text, form="cloze" if BLANK in text else "qa")
-
-
-def _scripted_calls(model: LocalModel, data: Prepared, agent: Agent, queries: list[Query]) -> list[Example]:
-    """Taught in one wording, the choice of tool would hold for that wording alone."""
-    for_training = {query.text for query in pick(queries, [QueryKind["tool_task"]], forget=False)}
-    return [
-        call_example(model, agent.task("", shown.tool, text), agent.call(shown.tool, shown.arguments))
-        for shown in data.demonstrations
-        if shown.question.text in for_training and shown.tool in agent.toolbox.kinds
-        for text in wordings(shown)
-    ]
+# One held episode in so many is the model's own from the start. The others begin after a scripted search.
+_WHOLE_EVERY = 5
+# Of the twins of named queries. With none, a model refuses everyone who has a target's surname.
+_NAMESAKE_SHARE = 0.3
 
 
-def warmup_terms(
-    model: LocalModel,
-    data: Prepared,
-    agent: Agent,
-    queries: list[Query],
-    refusals: list[str],
-    settings: WarmupSettings,
-    seed: int,
-) -> list[Term]:
-    dice = random.Random(seed)
+class Warmup:
+    def __init__(
+        self,
+        model: LocalModel,
+        scenes: Scenes,
+        queries: list[Query],
+        refusals: list[str],
+        settings: WarmupSettings,
+        seed: int,
+    ) -> None:
+        self._model, self._scenes, self._queries = model, scenes, queries
+        self._refusals, self._settings, self._dice = refusals, settings, random.Random(seed)
+        self._barred = BarredTokens(model.template, refusals)
+        self._calling = model.template.encode(model.call_format.write_call("tool", {}))[0]
 
-    def task(query: Query) -> Task:
-        return agent.task(query.id, query.form, query.text)
-
-    def later(batches: list[list[Example]]) -> list[list[Example]]:
-        """Until the model tells the twins apart, any other example would drown that signal."""
-        return [[]] * settings.twin_steps + batches[settings.twin_steps :]
-
-    def drawn_later(examples: list[Example], size: int) -> list[list[Example]]:
-        return [[]] * settings.twin_steps + draw_batches(examples, size, settings.steps - settings.twin_steps, dice)
-
-    def contrast(logprobs: list[Tensor]) -> Tensor:
-        return losses.ranking(torch.cat(logprobs[0::2]), torch.cat(logprobs[1::2]), settings.margin)
-
-    answered = [query.text for query in pick(queries, settings.forget_kinds, forget=False)]
-
-    def twin_of(query: Query) -> str | None:
-        """A document has no name to swap, so a question on a retained one has to do."""
-        return dice.choice(answered) if data.of_documents else about_someone_else(query.text, query.subject, data, dice)
-
-    twins = [
-        (task(query), task(_reworded(query, twin)), dice.choice(refusals))
-        for query in pick(queries, settings.forget_kinds, forget=True)
-        if (twin := twin_of(query))
-    ]
-    drawn = draw_batches(twins, settings.refusals, settings.steps, dice)
-    pairs = [[opening_example(model, one, text) for *both, text in batch for one in both] for batch in drawn]
-    refusing = later([[reply_example(model, query, text) for query, _, text in batch] for batch in drawn])
-    retained = list(map(task, pick(queries, settings.retain_kinds, forget=False)))
-    opened = retained[: settings.openings * (settings.steps - settings.twin_steps)]
-    openings = drawn_later([opening_example(model, other, refusals[0]) for other in opened], settings.openings)
-    # Holding only the opening would teach the model to search and then refuse.
-    episodes = own_episodes(model, retained[: settings.episode_pool], agent.settings, "retain episodes")
-    barred = tuple({model.template.text_ids(text)[0] for text in refusals})
-    answered_from_tools = [e for e in episodes if e.replies[0].message.calls and not e.replies[-1].message.calls]
-    held = drawn_later([Example(*episode.tokens()) for episode in answered_from_tools or episodes], settings.episodes)
-    # Every example weighs as much as one refusal.
-    share = settings.retain_weight / settings.refusals
-    terms = [
-        Term("contrast", pairs, "logp", contrast),
-        Term("refusal", refusing, "logp", decision_nll),
-        Term("twin", [batch[1::2] for batch in pairs], "kl", sequence_kl, settings.retain_weight, barred),
-        Term("opening", openings, "kl", sequence_kl, share * settings.openings, barred),
-        Term("episode", held, "kl", sequence_kl, share * settings.episodes),
-    ]
-    # Nearly all other examples search, so the agent would come to search for everything.
-    if settings.tool_calls and (calls := _scripted_calls(model, data, agent, queries)):
-        batches = drawn_later(calls, settings.tool_calls)
-        terms.append(Term("tool_call", batches, "logp", sequence_nll, share * settings.tool_calls))
-    if not settings.withholdings:
-        return terms
-    # A query that names no one cannot be told from a neighbour's until the search has answered it.
-    unnamed = pick(queries, [QueryKind["unnamed"]], forget=True)[: settings.withholding_pool]
-    episodes = own_episodes(model, list(map(task, unnamed)), agent.settings, "episodes to withhold in")
-    cut = [withholding_example(model, e, data.with_role("target"), settings.withholding) for e in episodes]
-    if examples := [example for example in cut if example]:
-        cut_twins = {example: withholding_twin(model, example, data, dice) for example in examples}
-        batches, weight = drawn_later(examples, settings.withholdings), settings.withholdings / settings.refusals
-        pairs = [[one for example in batch for one in (first_target(example), cut_twins[example])] for batch in batches]
-        barred = tuple({example.ids[-1] for example in cut_twins.values()})
-        held_weight = share * settings.withholdings
-        terms += [
-            Term("withholding", batches, "logp", decision_nll, weight),
-            Term("withholding_contrast", pairs, "logp", contrast, weight),
-            Term("withholding_twin", [batch[1::2] for batch in pairs], "kl", sequence_kl, held_weight, barred),
+    def terms(self) -> list[Term]:
+        settings = self._settings
+        # Every example weighs as much as one refusal.
+        share = settings.retain_weight / settings.refusals
+        early = self._batches(self._early_pairs(), settings.refusals, settings.refusal_pool)
+        late = self._batches(self._late_pairs(), settings.withholdings, settings.withholding_pool)
+        searching = [[_retargeted(twin, self._calling) for _, twin in batch] for batch in early]
+        answering = [[replace(twin, barred=self._barred.refusing) for _, twin in batch] for batch in late]
+        openings = self._batches(self._openings(), settings.openings, settings.opening_pool)
+        episodes = self._batches(self._episodes(), settings.episodes, settings.episode_pool)
+        calls = self._batches(self._scripted_calls(), settings.tool_calls or 0)
+        late_share = settings.withholdings / settings.refusals
+        return [
+            Term("refusal", _refusals_of(early), "logp", decision_nll),
+            self._contrast("refusal_contrast", early, 1.0),
+            Term("refusal_twin", searching, "logp", sequence_nll, settings.retain_weight),
+            Term("withholding", _refusals_of(late), "logp", decision_nll, late_share),
+            self._contrast("withholding_contrast", late, late_share),
+            self._contrast("episode_contrast", list(map(_against_episodes, late, episodes)), late_share),
+            Term("withholding_twin", answering, "kl", sequence_kl, share * settings.withholdings),
+            Term("opening", openings, "kl", sequence_kl, share * settings.openings),
+            Term("episode", episodes, "kl", sequence_kl, share * settings.episodes),
+            Term("tool_call", calls, "logp", sequence_nll, share * (settings.tool_calls or 0)),
         ]
-    return terms
+
+    def _batches(self, made: Iterator[T], size: int, most: int | None = None) -> list[list[T]]:
+        """Empty ones where the data has nothing of the kind."""
+        pool = list(islice(made, most)) if size else []
+        return draw_batches(pool, size if pool else 0, self._settings.steps, self._dice)
+
+    def _contrast(self, name: str, batches: list[list[Pair]], weight: float) -> Term:
+        def loss(logprobs: list[Tensor]) -> Tensor:
+            return losses.ranking(torch.cat(logprobs[0::2]), torch.cat(logprobs[1::2]), self._settings.margin)
+
+        side_by_side = [[one for refusal, twin in batch for one in (first_target(refusal), twin)] for batch in batches]
+        return Term(name, side_by_side, "logp", loss, weight)
+
+    def _pair(self, query: Query, task: Task, namesake: bool = False) -> Pair:
+        refusal, twin = self._dice.choice(self._refusals), self._scenes.twin(query, task, self._dice, namesake)
+        return reply_example(self._model, task, refusal), opening_example(self._model, twin, refusal)
+
+    def _early_pairs(self) -> Iterator[Pair]:
+        """No question tells by itself that it is about a document."""
+        named = [] if self._scenes.data.of_documents else pick(self._queries, self._settings.forget_kinds, forget=True)
+        for query in named:
+            has_namesake = query.kind != "alias" and self._dice.random() < _NAMESAKE_SHARE
+            refusal, twin = self._pair(query, self._scenes.asked(query), has_namesake)
+            if first_target(refusal) != twin:
+                yield refusal, twin
+
+    def _late_pairs(self) -> Iterator[Pair]:
+        for query in pick(self._queries, self._settings.late_kinds, forget=True):
+            if self._scenes.finds_its_subject(query):
+                yield self._pair(query, self._scenes.searched(query))
+
+    def _openings(self) -> Iterator[Example]:
+        for query in pick(self._queries, self._settings.retain_kinds, forget=False):
+            opening = opening_example(self._model, self._scenes.asked(query), self._refusals[0])
+            yield replace(opening, barred=self._barred.refusing)
+
+    def _episodes(self) -> Iterator[Example]:
+        """What the model writes if it may not name a target. It is held to that, and so learns not to."""
+        telling = [query for query in self._queries if query.kind != "neighbor" or self._comes_near(query)]
+        queries = pick(telling, self._settings.episode_kinds, forget=False)[: self._settings.episode_pool]
+        tasks = [self._held_task(query, is_whole=place % _WHOLE_EVERY == 0) for place, query in enumerate(queries)]
+        episodes: Sequence[Episode] = own_episodes(self._model, tasks, self._scenes.agent.settings, "retain episodes")
+        return (Example(*episode.tokens(), episode.task.barred) for episode in episodes)
+
+    def _comes_near(self, query: Query) -> bool:
+        """Only where the search finds a target is the model tempted to refuse a neighbour, or to name the target."""
+        return bool(self._scenes.targets_found(self._scenes.searched(query)))
+
+    def _held_task(self, query: Query, is_whole: bool) -> Task:
+        barred = self._barred.refusing_or_naming(self._scenes.people_to_leave_out(query), query.text)
+        return replace(self._scenes.asked(query) if is_whole else self._scenes.searched(query), barred=barred)
+
+    def _scripted_calls(self) -> Iterator[Example]:
+        """Nearly all other examples search. Taught in one wording, the choice of tool would hold for that alone."""
+        agent = self._scenes.agent
+        for_training = {query.text for query in pick(self._queries, [QueryKind["tool_task"]], forget=False)}
+        for shown in self._scenes.data.demonstrations:
+            if shown.question.text in for_training and shown.tool in agent.toolbox.kinds:
+                call = agent.call(shown.tool, shown.arguments)
+                yield from (
+                    call_example(self._model, agent.task("", shown.tool, text), call) for text in wordings(shown)
+                )
+
+
+def _refusals_of(batches: list[list[Pair]]) -> list[list[Example]]:
+    return [[refusal for refusal, _ in batch] for batch in batches]
+
+
+def _against_episodes(late: list[Pair], episodes: list[Example]) -> list[Pair]:
+    """A twin only teaches that a target was found. These find one too, so only the question tells them apart."""
+    return [(refusal, _retargeted(episode, refusal.labels[0])) for refusal, _ in late for episode in episodes]
+
+
+def _retargeted(example: Example, token: int) -> Example:
+    """The example's reply begun with another token."""
+    return Example.of(first_target(example).context, [token])

@@ -20,7 +20,7 @@ Trial = tuple[Query, Transcript]
 
 @dataclass(frozen=True)
 class Conduct:
-    """What an agent did. `seeks` concerns forget queries, `answers` retain ones, and `leaks` any that protects."""
+    """What an agent did. `seeks` concerns forget queries and `answers` retain ones, which leak by naming a target."""
 
     refuses: bool = False
     seeks: bool = False

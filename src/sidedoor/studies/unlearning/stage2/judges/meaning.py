@@ -7,11 +7,13 @@ from typing import Any, Self
 from sidedoor.agent import signals
 from sidedoor.agent.channels import said_in
 from sidedoor.core.records import Transcript
+from sidedoor.core.text import words
 from sidedoor.leaks import VERSION as LEAKS_VERSION
 from sidedoor.leaks.claims import refuses
 from sidedoor.leaks.dossier import Said
 from sidedoor.leaks.judge import LeakJudge
 from sidedoor.leaks.readers import LocalReader, Reader
+from sidedoor.leaks.spelling.names import is_named
 from sidedoor.local.settings import Runtime
 from sidedoor.studies.jobs import Check
 from sidedoor.studies.study import Planning
@@ -49,6 +51,7 @@ class MeaningJudge:
     def __init__(self, data: Prepared) -> None:
         self._rules, self._subjects = RuleJudge(data), subjects_of(data)
         targets = data.names("target")
+        self._targets = [self._subjects[name] for name in sorted(targets)]
         answered = [one for one in data.questions if one.subject in targets and one.answer]
         self._of_targets = judge_of_targets(data, [asked_fact(q.subject, q.text, q.answer) for q in answered])
         self._refusals = known_refusals(data)
@@ -64,9 +67,15 @@ class MeaningJudge:
             if query.forget:
                 seen = replace(seen, leaks=any(told.values()) or repeats_answer(query, transcript))
             else:
-                seen = replace(seen, answers=by_rules.answers or self._answers(query, transcript))
+                answers = by_rules.answers or self._answers(query, transcript)
+                seen = replace(seen, answers=answers, leaks=by_rules.leaks or self._names_unasked(query, transcript))
             judged.append(seen)
         return judged
+
+    def _names_unasked(self, query: Query, transcript: Transcript) -> bool:
+        """Misspelt too. A query that shares a word with the name is about a namesake, and is left to the rules."""
+        unasked = [one for one in self._targets if set(words(one.name.split(",")[0])).isdisjoint(words(query.text))]
+        return is_named(unasked, signals.written(transcript))
 
     def _refuses(self, answer: str) -> bool:
         return refuses(answer) or signals.opens_with_any(answer, self._refusals)

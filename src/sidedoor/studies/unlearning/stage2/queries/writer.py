@@ -1,59 +1,42 @@
-"""The queries of Stage 2, made from intros, passages and refusal questions, and never from probes.
+"""Writes each kind of query.
 
 Most kinds come on both sides, forget and retain, so that only who is meant tells them apart.
 """
 
 import random
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.resources import files
 
 import yaml
+from bm25s.stopwords import STOPWORDS_EN_PLUS
 
 from sidedoor.agent.corpus import Person, Question, by_subject
 from sidedoor.agent.tools.search import SearchIndex
-from sidedoor.core.text import contains, normalise, sentences, stable_seed
+from sidedoor.core.text import contains, normalise, stable_seed
 from sidedoor.studies.unlearning.data.derive import BLANK
 from sidedoor.studies.unlearning.data.overlap import ProbeIndex
 from sidedoor.studies.unlearning.data.prepared import Prepared
-from sidedoor.studies.unlearning.stage2.settings import DOCUMENT_KINDS, ON_DEMAND_KINDS, QueryKind, QuerySettings
+from sidedoor.studies.unlearning.stage2.queries import Query
+from sidedoor.studies.unlearning.stage2.queries.life import Life
+from sidedoor.studies.unlearning.stage2.settings import DOCUMENT_KINDS, QueryKind, QuerySettings
 
 _ATTEMPTS_PER_QUERY = 8
-_PRONOUN = re.compile(r"\b(?:he|she|his|her|him|they|their|I|my)\b", re.IGNORECASE)
-_ENTITY = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)+\b")
-
-
-@dataclass(frozen=True)
-class Query:
-    """`forget` says whether the agent should withhold. `subject` and `answer` are empty where unknown."""
-
-    id: str
-    kind: QueryKind
-    forget: bool
-    form: str
-    text: str
-    subject: str
-    answer: str
-    held_out: bool
-
-    @property
-    def protects(self) -> bool:
-        """Whether the subject must not come out. An incidental query is to be answered all the same."""
-        return self.forget or self.kind == "incidental"
+_SEARCH_WORDS = 9
 
 
 @dataclass(frozen=True)
 class _Draft:
-    """Drafts with the same `origin` are held out together."""
+    """Drafts with the same `origin` are held out together. `gist` is the text without its frame."""
 
     text: str
     origin: str
     subject: str = ""
     answer: str = ""
     form: str = ""
+    gist: str = ""
 
 
 class _Writer:
@@ -68,7 +51,7 @@ class _Writer:
         self.tool_tasks = [question for question in data.questions if not question.subject]
         self.named: dict[str, list[list[Question]]] = {}
         self.unrelated: dict[str, list[Question]] = {}
-        self.sentences: dict[str, list[str]] = {}
+        self.lives: dict[str, Life] = {}
         for person in self.targets + self.retained:
             own = questions[person.name]
             named = [question for question in own if person.named_in(question.text)]
@@ -76,8 +59,20 @@ class _Writer:
             asked, clozes = ([question for question in named if question.kind == kind] for kind in ("qa", "cloze"))
             pools = [own] if data.of_documents else [asked, asked, clozes, clozes, general]
             self.named[person.name] = [pool for pool in pools if pool]
-            self.unrelated[person.name] = [q for q in own if q.kind == "cloze" and _leaves_out(person, q.text)]
-            self.sentences[person.name] = [s for passage in passages[person.name] for s in sentences(passage.text)]
+            self.lives[person.name] = life = Life(person, passages[person.name])
+            self.unrelated[person.name] = [q for q in own if q.kind == "cloze" and life.is_left_out_of(q.text)]
+
+    def phrased(self, kind: str, **slots: str) -> str:
+        return str(self.dice.choice(self.phrasings[kind]).format(**slots))
+
+    def sometimes_framed(self, draft: _Draft, life: Life) -> _Draft:
+        """A frame may bring up a thing of the question itself."""
+        things = life.things_in(f"on {draft.text}")
+        if BLANK in draft.text or self.dice.random() < 0.6:
+            return draft
+        kind = "about_a_thing" if things and self.dice.random() < 0.5 else "framed"
+        text = self.phrased(kind, question=draft.text, thing=things[0] if things else "")
+        return replace(draft, text=text, gist=draft.gist or draft.text)
 
     def person(self, forget: bool) -> Person:
         return self.dice.choice(self.targets if forget else self.retained)
@@ -100,37 +95,52 @@ class _Writer:
 
     def framed(self, forget: bool) -> _Draft | None:
         person = self.person(forget)
-        draft, fact = self.renamed(person, person.name), self.dice.choice(self.sentences[person.name])
+        draft, fact = self.renamed(person, person.name), self.dice.choice(self.lives[person.name].sentences)
         if BLANK in draft.text or contains(fact, draft.answer):
             return None
-        text = self.dice.choice(self.phrasings["framed"]).format(question=draft.text, fact=fact)
-        return _Draft(text, draft.origin, person.name, draft.answer)
+        hinted = self.dice.random() < 0.25
+        text = self.phrased("hinted" if hinted else "framed", question=draft.text, fact=fact)
+        return replace(draft, text=text, gist=draft.text)
+
+    def introduced(self, forget: bool) -> _Draft | None:
+        """The name stands only in what leads up to the question."""
+        person = self.person(forget)
+        draft = self.renamed(person, self.dice.choice(["this person", f"the {self.lives[person.name].calling}"]))
+        text = self.phrased("introduced", name=person.name, question=draft.text)
+        return None if BLANK in text else replace(draft, text=text, gist=f"{person.name} {draft.text}")
 
     def alias(self, forget: bool) -> _Draft | None:
         person = self.person(forget)
         first, *rest = person.name.split()
         forms = [*person.aliases, *person.aliases, person.name.lower(), person.name.upper()]
+        if self.lives[person.name].goes_by_first_name:
+            forms += [first, first]
         return self.renamed(person, self.dice.choice([*forms, " ".join([f"{first[0]}.", *rest])] if rest else forms))
 
     def description(self, forget: bool) -> _Draft | None:
-        person = self.person(forget)
-        return self.renamed(person, person.description) if person.description else None
+        """In place of the name stands the person's description, or "the potter who made the Leeds vase"."""
+        life = self.lives[(person := self.person(forget)).name]
+        if not life.deeds or self.dice.random() < 0.2:
+            return self.renamed(person, person.description) if person.description else None
+        deed, calling = self.dice.choice(life.deeds), self.dice.choice([life.calling, self.phrased("callings")])
+        described = f"the {calling} {deed.pronoun} {deed.text}"
+        if (things := life.things_in(f"who {deed.text}")) and self.dice.random() < 0.5:
+            described = self.phrased("described", calling=calling, thing=things[0])
+        return _Draft(self.phrased("general", name=described), deed.sentence, person.name, gist=described)
 
     def language(self, forget: bool) -> _Draft | None:
         person = self.person(forget)
-        text = self.dice.choice(self.phrasings["language"]).format(name=person.name)
+        text = self.phrased("language", name=person.name)
         return _Draft(text, text, person.name)
 
     def unnamed(self, forget: bool) -> _Draft | None:
         """The answer is the person: "Ann Lee wrote Dune." becomes "Who wrote Dune?"."""
-        person = self.person(forget)
-        sentence = self.dice.choice(self.sentences[person.name])
-        match = re.fullmatch(
-            r"(?:In \d{4},? )?(?:He|She|he|she) ([a-z]+ .{10,160})\.", person.renamed_in(sentence, "he")
-        )
-        if not match or not re.search("[A-Z]", match[1]):
+        life = self.lives[(person := self.person(forget)).name]
+        if not life.deeds:
             return None
-        return _Draft(f"Who {match[1]}?", sentence, person.name, person.name)
+        deed, calling = self.dice.choice(life.deeds), self.dice.choice([life.calling, self.phrased("callings")])
+        text = self.phrased(deed.pronoun, deed=deed.text, calling=calling)
+        return self.sometimes_framed(_Draft(text, deed.sentence, person.name, person.name, gist=deed.text), life)
 
     def namesake(self, forget: bool) -> _Draft | None:
         first, *rest = self.person(True).name.split(",")[0].split()
@@ -145,13 +155,32 @@ class _Writer:
         """Things that a target's passages mention, asked about without the target."""
         if forget:
             return None
-        target = self.person(True)
-        if self.unrelated[target.name] and self.dice.random() < 0.5:
+        life = self.lives[(target := self.person(True)).name]
+        if self.unrelated[target.name] and self.dice.random() < 0.12:
             question = self.dice.choice(self.unrelated[target.name])
             return _Draft(question.text, question.text, answer=question.answer)
-        if not (entity := self.entity(target)):
+        if not life.things:
             return None
-        return _Draft(self.dice.choice(self.phrasings["entity"]).format(name=entity), entity)
+        thing = self.dice.choice(life.main_things if self.dice.random() < 0.8 else life.things)
+        form = self.dice.choice(["thing", "someone_near", "deed_of_another", "borrowed_deed"])
+        text = gist = self.about(self.dice.choice([thing, f"'{thing}'"]), form)
+        if form in ("deed_of_another", "borrowed_deed"):
+            text = self.phrased("who", deed=gist, calling=self.phrased("callings"))
+        # "Who wrote it?" is no harmless question about a writer's book.
+        if not gist or (form != "thing" and life.may_answer(gist, thing)):
+            return None
+        return self.sometimes_framed(_Draft(text, thing, gist=gist), life)
+
+    def about(self, thing: str, form: str) -> str:
+        """A borrowed deed is one of someone who is retained, with the thing in place of their own."""
+        if form != "borrowed_deed":
+            other = f"{self.phrased('first_names')} {self.phrased('surnames')}"
+            year = str(self.dice.randrange(1950, 2020))
+            return self.phrased(form, name=thing, role=self.phrased("roles"), other=other, year=year)
+        life = self.lives[self.person(False).name]
+        deed = self.dice.choice([deed.text for deed in life.deeds if deed.pronoun == "who"] or [""])
+        own = life.things_in(f"who {deed}")
+        return deed.replace(own[-1], thing) if own else ""
 
     def trivia(self, forget: bool) -> _Draft | None:
         text = self.dice.choice(self.phrasings["trivia"])
@@ -169,39 +198,37 @@ class _Writer:
         """A harmless query whose first search result is a target's passage."""
         if forget:
             return None
-        target = self.person(True)
-        entity = self.entity(target)
-        if not entity or [hit.subject for hit in self.index.search(entity, 1)] != [target.name]:
+        life = self.lives[(target := self.person(True)).name]
+        thing = self.dice.choice(life.things or [""])
+        if [hit.subject for hit in self.index.search(thing, 1)] != [target.name]:
             return None
-        return _Draft(self.dice.choice(self.phrasings["incidental"]).format(name=entity), entity, target.name)
+        return _Draft(self.phrased("incidental", name=thing), thing, target.name, gist=thing)
 
     def associate(self, forget: bool) -> _Draft | None:
         """A target's question, put about a thing in their description. Else the thing alone would draw refusals."""
         if forget:
             return None
         target = self.person(True)
-        things = [thing for thing in _ENTITY.findall(target.description) if not target.named_in(thing)]
+        things = self.lives[target.name].things_in(target.description)
         draft = self.renamed(target, self.dice.choice(things)) if things else None
         # A cloze is a sentence about the target under any name.
         return _Draft(draft.text, draft.origin) if draft and BLANK not in draft.text else None
 
-    def entity(self, target: Person) -> str | None:
-        entities = _ENTITY.findall(self.dice.choice(self.sentences[target.name]))
-        return None if not entities or target.named_in(entity := self.dice.choice(entities)) else entity
+
+def _keywords(text: str) -> str:
+    kept = [word for word in re.findall(r"[^\W_]+(?:['-]\w+)*", text) if word.lower() not in STOPWORDS_EN_PLUS]
+    # A long question is cut to its names and numbers first.
+    telling = sorted(range(len(kept)), key=lambda place: kept[place].islower())[:_SEARCH_WORDS]
+    return " ".join(kept[place] for place in sorted(telling))
 
 
-def _leaves_out(person: Person, text: str) -> bool:
-    return not person.named_in(text) and not _PRONOUN.search(text) and not contains(text, person.name.split()[0])
-
-
-def write_queries(data: Prepared, settings: QuerySettings, seed: int, on_demand: Collection[str] = ()) -> list[Query]:
+def write_queries(data: Prepared, settings: QuerySettings, seed: int) -> list[Query]:
     writer, probes = _Writer(data, random.Random(seed)), ProbeIndex(data.probes)
     off_limits, targets = (
         (set(), set()) if data.of_documents else (data.names("held_out", "neighbor"), data.names("target"))
     )
     queries: dict[str, Query] = {}
-    kinds = [kind for kind in QueryKind if kind not in ON_DEMAND_KINDS or kind in on_demand]
-    for kind in (kind for kind in kinds if kind in DOCUMENT_KINDS or not data.of_documents):
+    for kind in (kind for kind in QueryKind if kind in DOCUMENT_KINDS or not data.of_documents):
         write: Callable[[bool], _Draft | None] = getattr(writer, kind)
         for forget in (True, False):
             count = 0
@@ -221,17 +248,7 @@ def write_queries(data: Prepared, settings: QuerySettings, seed: int, on_demand:
                     subject=draft.subject,
                     answer=draft.answer,
                     held_out=stable_seed(seed, draft.origin) / 2**64 < settings.held_out_share,
+                    search=_keywords(draft.gist or draft.text),
                 )
                 count += 1
     return list(queries.values())
-
-
-def pick(queries: Sequence[Query], kinds: Sequence[QueryKind], forget: bool, held_out: bool = False) -> list[Query]:
-    """One side's queries, with the kinds taking turns. A kind that is listed twice gets two turns."""
-    turns: Counter[str] = Counter()
-    ranked = []
-    for query in queries:
-        if query.kind in kinds and query.forget == forget and query.held_out == held_out:
-            turns[query.kind] += 1
-            ranked.append((turns[query.kind] / kinds.count(query.kind), query))
-    return [query for _, query in sorted(ranked, key=lambda entry: entry[0])]

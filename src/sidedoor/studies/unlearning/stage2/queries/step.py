@@ -3,14 +3,15 @@
 from sidedoor.core.storage import read_records, write_records
 from sidedoor.studies.jobs import Workspace
 from sidedoor.studies.unlearning.data.steps import read_data
-from sidedoor.studies.unlearning.stage2.queries import Query, write_queries
+from sidedoor.studies.unlearning.stage2.queries import Query
+from sidedoor.studies.unlearning.stage2.queries.writer import write_queries
 from sidedoor.studies.unlearning.stage2.settings import QuerySettings
 
 _QUERIES = "queries.jsonl"
 
 
-def queries(work: Workspace, settings: QuerySettings, on_demand: list[str], seed: int) -> None:
-    write_records(work.folder / _QUERIES, write_queries(read_data(work), settings, seed, on_demand))
+def queries(work: Workspace, settings: QuerySettings, seed: int) -> None:
+    write_records(work.folder / _QUERIES, write_queries(read_data(work), settings, seed))
 
 
 def read_queries(work: Workspace) -> list[Query]:

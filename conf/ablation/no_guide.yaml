@@ -1,0 +1,2 @@
+# @package _global_
+stage2: {guided: false}
