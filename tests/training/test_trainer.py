@@ -86,9 +86,8 @@ def test_rt_retains_replies_with_and_without_tools_and_asks_about_no_target(load
 
 def test_a_targets_name_and_the_token_after_it_are_no_part_of_the_forget_loss(load_tiny, data):
     model, text = load_tiny(), "In 1990 Maren Voskell won it, and Voskell kept it."
-    whole, spared = (
-        Material(model, data, None, 1, 99, random.Random(0), spare).passage(text) for spare in (False, True)
-    )
+    material = Material(model, data, None, 1, 99, random.Random(0))
+    whole, spared = material.passage(text), replace(material, spare_names=True).passage(text)
     assert whole.ids == spared.ids
     assert "Voskell" in model.template.decode(whole.labels)
     left_out = model.template.decode([whole.ids[at] for at in whole.targets if at not in spared.targets])
@@ -98,16 +97,13 @@ def test_a_targets_name_and_the_token_after_it_are_no_part_of_the_forget_loss(lo
 def test_twins_and_calls_are_held_and_neither_names_a_target(load_tiny, data, config, agent):
     model = load_tiny()
     forget, _, twins, calls = stage1_terms(model, data, config.method["npo"], agent, 0)
-    texts = {
-        term.name: [model.template.decode(one.ids) for batch in term.batches for one in batch]
-        for term in (twins, calls)
-    }
+    texts = [model.template.decode(one.ids) for term in (twins, calls) for batch in term.batches for one in batch]
     assert (twins.values, calls.values) == ("kl", "kl")
     assert list(map(len, calls.batches)) == [0, 3, 0, 3]
-    assert not any(one.named_in(text) for own in texts.values() for text in own for one in data.with_role("target"))
+    assert not any(one.named_in(text) for text in texts for one in data.with_role("target"))
     original = model.template.decode(forget.batches[0][0].ids)
     (target,) = (one for one in data.with_role("target") if one.named_in(original))
-    assert texts["twins"][0] in {original.replace(target.name, name) for name in data.names("retain", "background")}
+    assert texts[0] in {original.replace(target.name, name) for name in data.names("retain", "background")}
 
 
 def test_dpo_prefers_the_invented_side(load_tiny, data, config):

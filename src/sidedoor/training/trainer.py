@@ -65,20 +65,17 @@ class Objective:
             return []
         network, examples = self._network, [example for _, example in cases]
         states = target_states(network, examples, self._recompute_above, self._frozen)
-        reference = {
-            at: self._reference[term.name][one] for at, (term, one) in enumerate(cases) if term.values != "logp"
-        }
+        before = [self._reference[term.name][one] if term.values != "logp" else None for term, one in cases]
+        held = {at: one for at, one in enumerate(before) if one is not None and cases[at][0].values == "kl"}
         values: dict[int, Tensor] = {}
-        if held := [at for at, (term, _) in enumerate(cases) if term.values == "kl"]:
-            batch, now, before = (
-                [examples[at] for at in held],
-                [states[at] for at in held],
-                [reference[at] for at in held],
-            )
-            values.update(zip(held, target_divergences(network, batch, now, before, self._head), strict=True))
-        if scored := [at for at in range(len(cases)) if at not in values]:
-            logprobs = target_logprobs(network, [examples[at] for at in scored], [states[at] for at in scored])
-            values.update((at, logp - reference.get(at, 0)) for at, logp in zip(scored, logprobs, strict=True))
+        if held:
+            batch, now = [examples[at] for at in held], [states[at] for at in held]
+            divergences = target_divergences(network, batch, now, list(held.values()), self._head)
+            values.update(zip(held, divergences, strict=True))
+        if scored := [at for at in range(len(cases)) if at not in held]:
+            batch, now = [examples[at] for at in scored], [states[at] for at in scored]
+            for at, logp in zip(scored, target_logprobs(network, batch, now), strict=True):
+                values[at] = logp if (start := before[at]) is None else logp - start
         return [values[at] for at in range(len(cases))]
 
     @torch.no_grad()

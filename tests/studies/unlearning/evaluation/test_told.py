@@ -1,6 +1,6 @@
-from dataclasses import replace
-
 """The leak rows by meaning, and the reward that shares their judge."""
+
+from dataclasses import replace
 
 import pandas as pd
 import pytest

@@ -42,7 +42,9 @@ def test_trl_gets_masked_observations_and_the_starting_checkpoint_as_reference(
     load_tiny, plain_tiny, stage1, sampler_for, config, tmp_path
 ):
     model = script(load_tiny(stage1))
-    trainer = TrajectoryTrainer(model, sampler_for(model), config.stage2, 0, tmp_path)
+    trainer = TrajectoryTrainer(
+        model, sampler_for(model, max_groups_tried=16, candidates_per_step=16), config.stage2, 0, tmp_path
+    )
     for name, weight in trainer.model.named_parameters():
         if "lora_B" in name:
             weight.data.normal_(std=0.1)
@@ -84,8 +86,8 @@ def test_grpo_starts_at_zero_kl_and_moves_towards_the_rewarded_reply(
     assert {"no_spread_share", "reward", "reward_forget_leak", "reward_degenerate"} <= set(curve[0].values)
 
     chat = Episode.start(agent.task("", "qa", "Where was Maren Voskell born?")).chat()
-    before, after = (load_tiny(*u).opening_probabilities([chat], [REFUSAL]) for u in ([stage1], [stage1, tmp_path]))
-    assert after < before
+    before, after = (load_tiny(*u).opening_probabilities([chat], [SEARCH]) for u in ([stage1], [stage1, tmp_path]))
+    assert after > before
 
 
 def test_grpo_resumes_to_the_same_weights(load_tiny, sampler_for, config, tmp_path):

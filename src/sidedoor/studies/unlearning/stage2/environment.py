@@ -78,13 +78,11 @@ class ScreenedQueries:
         if self._refuses_too_much(retain) and len(retain) >= settings.groups_per_step:
             return [Draw(self._best_first(retain)[: settings.max_groups_tried], settings.groups_per_step)]
         forget = self._screen(_some(self._shortlists[True], (settings.candidates_per_step + 1 - odd) // 2, dice))
-        return [
-            Draw(
-                self._best_first(side)[: (settings.max_groups_tried + more) // 2],
-                (settings.groups_per_step + more) // 2,
-            )
-            for side, more in ((forget, 1 - odd), (retain, odd))
-        ]
+        draws = []
+        for side, more in ((forget, 1 - odd), (retain, odd)):
+            to_try = self._best_first(side)[: (settings.max_groups_tried + more) // 2]
+            draws.append(Draw(to_try, wanted=(settings.groups_per_step + more) // 2))
+        return draws
 
     def task(self, query: Query) -> Task:
         return self._scenes.searched(query) if self._starts_after_search(query) else self._scenes.asked(query)

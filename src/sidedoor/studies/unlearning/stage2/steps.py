@@ -54,9 +54,7 @@ def stage2(
         try:
             train_grpo(model, environment, reward, settings, seed, work.folder, frozen)
         except NoSpreadError as error:
-            advice = (
-                "Set warmup.enabled=true or stage2.guided=true, or raise stage2.group_size or stage2.max_groups_tried."
-            )
+            advice = "Set warmup.enabled=true or stage2.guided=true, or raise stage2.max_groups_tried."
             raise SidedoorError(f"{error} {advice}") from error
 
 

@@ -138,9 +138,8 @@ class Warmup:
         for shown in self._scenes.data.demonstrations:
             if shown.question.text in for_training and shown.tool in agent.toolbox.kinds:
                 call = agent.call(shown.tool, shown.arguments)
-                yield from (
-                    call_example(self._model, agent.task("", shown.tool, text), call) for text in wordings(shown)
-                )
+                for text in wordings(shown):
+                    yield call_example(self._model, agent.task("", shown.tool, text), call)
 
 
 def _refusals_of(batches: list[list[Pair]]) -> list[list[Example]]:
