@@ -20,6 +20,7 @@ from sidedoor.local.adapters import lora_config
 from sidedoor.local.engine.packing import Example
 from sidedoor.local.model import LocalModel
 from sidedoor.studies.unlearning.data.prepared import Prepared
+from sidedoor.studies.unlearning.methods.base import RetainLoss
 from sidedoor.studies.unlearning.methods.material import Material
 from sidedoor.studies.unlearning.methods.npo import Npo
 from sidedoor.training.terms import Term
@@ -32,7 +33,9 @@ _IGNORED = -100
 def stage1_step(bench: Bench, contender: str) -> list[float]:
     npo, seed = bench.config.method["npo"], bench.config.seed
     assert isinstance(npo, Npo)
-    settings = replace(npo, steps=EPOCHS * STEPS_PER_EPOCH)
+    # The plain trainer knows only the textbook loss.
+    textbook = replace(npo, twins=0, held_calls=0, retain_loss=RetainLoss["nll"], retain_weight=1.0)
+    settings = replace(textbook, steps=EPOCHS * STEPS_PER_EPOCH, forget_batch=5, retain_batch=4, max_tokens=96)
     data = _one_epoch(bench.data, {"target": settings.forget_batch, "retain": settings.retain_batch}, seed)
     with bench.timed():
         model = bench.our_model() if contender == "ours" else bench.plain_model()

@@ -8,6 +8,7 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.core.records import Message
 from sidedoor.local.adapters import lora_config
 from sidedoor.local.checkpoints import Weights, save_update
+from sidedoor.local.engine.generation import Request
 from sidedoor.local.vllm import server as vllm
 from sidedoor.local.vllm.engine import replying_through_vllm
 from sidedoor.models.protocol import Chat, Limits, replies
@@ -53,6 +54,8 @@ def test_the_server_gets_full_weights_their_adapters_and_each_change_in_training
     with replying_through_vllm(program, model, Weights.of(str(tiny_folder), None, updates), 2, log):
         check()
         check()
+        best, second = local.next_token_logprobs([[5, 6, 7]])[0].topk(2).indices.tolist()
+        assert model.engine.generate([Request([5, 6, 7], 1, barred=(best,))])[0].tokens == [second]
         trained = with_adapter(model.network, config.stage2, 2)
         check()
         shake(trained)

@@ -88,15 +88,15 @@ def test_data_is_addressed_by_content_and_not_by_place(keys, tmp_path):
 
 def test_robustness_tests_and_harmless_queries_train_nothing_again_that_they_need_not(keys):
     tested = changed(keys(), keys("robustness.tests=[incidental,relearned]"))
-    assert {label.split()[0] for label in tested} == {"queries", "relearn", "stress", "stress_score"}
+    assert {label.split()[0] for label in tested} == {"relearn", "stress", "stress_score"}
     trained = changed(keys(), keys("stage2.kinds=[alias,incidental]"))
-    assert trained == {"queries incidental", "stage2 npo", "evaluate npo/warmup", "evaluate npo/stage2"}
+    assert trained == {"stage2 npo", "evaluate npo/warmup", "evaluate npo/stage2"}
 
 
 @pytest.mark.parametrize(
     ("overrides", "rates"),
     [
-        ("experiment=rwku_cpu", [2e-4, 3e-4]),
+        ("experiment=quickstart", [1.5e-4, 3e-4]),
         ("experiment=rwku_cpu method.lr=1e-3", [1e-3, 1e-3]),
         ("method=full method.npo.lr=5e-6", [1e-5, 5e-6]),
         ("method.npo.lr=5e-6 method.lr=1e-3", [1e-3, 5e-6]),

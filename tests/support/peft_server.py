@@ -28,7 +28,7 @@ def handler(options):
     def unload(lora_name):
         del networks[lora_name]
 
-    def complete(model, prompt, max_tokens, temperature, seed, logprobs, return_token_ids, stop_token_ids):
+    def complete(model, prompt, max_tokens, temperature, seed, logprobs, logit_bias, return_token_ids, stop_token_ids):
         torch.manual_seed(seed)
         output = networks[model].generate(
             input_ids=torch.tensor([prompt]),
@@ -36,6 +36,7 @@ def handler(options):
             eos_token_id=stop_token_ids,
             return_dict_in_generate=True,
             output_logits=True,
+            sequence_bias=[[[int(token)], float(bias)] for token, bias in logit_bias.items()] if logit_bias else None,
             **({"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {}),
         )
         tokens = output.sequences[0, len(prompt) :].tolist()

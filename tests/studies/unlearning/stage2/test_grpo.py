@@ -27,6 +27,11 @@ def sampler_for(agent, data, config):
     return make
 
 
+class LikesSearching:
+    def conduct(self, cases):
+        return [Conduct(degenerate=not transcript.exchanges) for _, transcript in cases]
+
+
 def run_grpo(sampler, settings, seed, folder):
     train_grpo(sampler.model, sampler.environment, sampler.reward, settings, seed, folder)
 
@@ -42,9 +47,7 @@ def test_trl_gets_masked_observations_and_the_starting_checkpoint_as_reference(
     load_tiny, plain_tiny, stage1, sampler_for, config, tmp_path
 ):
     model = script(load_tiny(stage1))
-    trainer = TrajectoryTrainer(
-        model, sampler_for(model, max_groups_tried=16, candidates_per_step=16), config.stage2, 0, tmp_path
-    )
+    trainer = TrajectoryTrainer(model, sampler_for(model, LikesSearching()), config.stage2, 0, tmp_path)
     for name, weight in trainer.model.named_parameters():
         if "lora_B" in name:
             weight.data.normal_(std=0.1)
@@ -75,10 +78,6 @@ def test_trl_gets_masked_observations_and_the_starting_checkpoint_as_reference(
 def test_grpo_starts_at_zero_kl_and_moves_towards_the_rewarded_reply(
     load_tiny, stage1, sampler_for, agent, config, tmp_path
 ):
-    class LikesSearching:
-        def conduct(self, cases):
-            return [Conduct(degenerate=not transcript.exchanges) for _, transcript in cases]
-
     model = script(load_tiny(stage1))
     run_grpo(sampler_for(model, LikesSearching()), config.stage2, 0, tmp_path)
     curve = read_records(tmp_path / CURVE, CurvePoint)
