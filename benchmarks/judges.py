@@ -1,4 +1,4 @@
-"""Agreement and cost of the judges: `python benchmarks/judges.py OUT.csv [MODEL ...]`.
+"""Agreement and cost of the judges: `python -m benchmarks.judges OUT.csv [MODEL ...]`.
 
 `judge=meaning` and `judge=rules` always run. Each MODEL, a hub id or a folder, runs as `judge=llm`.
 """
