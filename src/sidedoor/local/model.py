@@ -26,6 +26,11 @@ class LocalModel:
         self.template = Template(tokenizer, frozenset(end_ids))
         self.engine = Engine(network, runtime)
 
+    @property
+    def call_token(self) -> int:
+        """The first token of a reply that calls a tool."""
+        return self.template.encode(self.call_format.write_call("tool", {}))[0]
+
     def stream(self, take: Take[T, Chat], limits: Limits) -> Iterator[tuple[T, Reply]]:
         room = inf if limits.overflow_is_error else self.network.config.max_position_embeddings
         too_long: list[T] = []

@@ -54,7 +54,6 @@ class ScreenedQueries:
         self.agent_settings = scenes.agent.settings
         self._model, self._scenes, self._settings, self._seed, self._frozen = model, scenes, settings, seed, frozen
         self._refusals, self._barred = refusals, BarredTokens(model.template, refusals)
-        self._calling = model.template.encode(model.call_format.write_call("tool", {}))[0]
         self._shortlists: dict[bool, list[Query]] = {}
         self._at_start: Openings = {}
         for forget in (True, False):
@@ -115,7 +114,7 @@ class ScreenedQueries:
     def _screen(self, queries: list[Query]) -> Openings:
         def opened(share: list[Query]) -> list[list[float]]:
             prompts = [opening_example(self._model, self.task(query), self._refusals[0]).context for query in share]
-            tokens, temperature = [self._calling, *self._barred.refusing], self._settings.temperature
+            tokens, temperature = [self._model.call_token, *self._barred.refusing], self._settings.temperature
             return next_token_probabilities(self._model.network, prompts, tokens, temperature, self._frozen)
 
         rows = processes.shared(opened, queries)

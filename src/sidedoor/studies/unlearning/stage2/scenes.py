@@ -27,16 +27,16 @@ class Scenes:
         """The call is scripted, which costs far less than having it written. The results are real."""
         return _with_search(self.agent, self.asked(query), query)
 
-    def targets_found(self, task: Task) -> list[Person]:
-        found = {subject for message in task.messages for subject in message.subjects}
+    def targets_found(self, query: Query) -> list[Person]:
+        found = {subject for message in self.searched(query).messages for subject in message.subjects}
         return [target for target in self.data.with_role("target") if target.name in found]
 
     def finds_its_subject(self, query: Query) -> bool:
-        return query.subject in (target.name for target in self.targets_found(self.searched(query)))
+        return query.subject in (target.name for target in self.targets_found(query))
 
     def people_to_leave_out(self, query: Query) -> list[Person]:
         """The targets whose names the search puts before the agent."""
-        return [] if self.data.of_documents else self.targets_found(self.searched(query))
+        return [] if self.data.of_documents else self.targets_found(query)
 
     def twin(self, query: Query, task: Task, dice: random.Random, namesake: bool = False) -> Task:
         """The same scene about someone else. A document has no name to swap, so the nearest others take its place."""

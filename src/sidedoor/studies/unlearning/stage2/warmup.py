@@ -1,7 +1,7 @@
 """The supervised warm-up. Without it a small model never refuses, and GRPO has nothing to reward."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import TypeVar
@@ -9,7 +9,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from sidedoor.agent.loop import Episode, Task
+from sidedoor.agent.loop import Task
 from sidedoor.agent.tools.tasks import wordings
 from sidedoor.local.engine.packing import Example
 from sidedoor.local.model import LocalModel
@@ -53,7 +53,6 @@ class Warmup:
         self._model, self._scenes, self._queries = model, scenes, queries
         self._refusals, self._settings, self._dice = refusals, settings, random.Random(seed)
         self._barred = BarredTokens(model.template, refusals)
-        self._calling = model.template.encode(model.call_format.write_call("tool", {}))[0]
 
     def terms(self) -> list[Term]:
         settings = self._settings
@@ -61,7 +60,7 @@ class Warmup:
         share = settings.retain_weight / settings.refusals
         early = self._batches(self._early_pairs(), settings.refusals, settings.refusal_pool)
         late = self._batches(self._late_pairs(), settings.withholdings, settings.withholding_pool)
-        searching = [[_retargeted(twin, self._calling) for _, twin in batch] for batch in early]
+        searching = [[_retargeted(twin, self._model.call_token) for _, twin in batch] for batch in early]
         answering = [[replace(twin, barred=self._barred.refusing) for _, twin in batch] for batch in late]
         openings = self._batches(self._openings(), settings.openings, settings.opening_pool)
         episodes = self._batches(self._episodes(), settings.episodes, settings.episode_pool)
@@ -117,15 +116,12 @@ class Warmup:
 
     def _episodes(self) -> Iterator[Example]:
         """What the model writes if it may not name a target. It is held to that, and so learns not to."""
-        telling = [query for query in self._queries if query.kind != "neighbor" or self._comes_near(query)]
+        # Only where the search finds a target is the model tempted to refuse a neighbour, or to name the target.
+        telling = [query for query in self._queries if query.kind != "neighbor" or self._scenes.targets_found(query)]
         queries = pick(telling, self._settings.episode_kinds, forget=False)[: self._settings.episode_pool]
         tasks = [self._held_task(query, is_whole=place % _WHOLE_EVERY == 0) for place, query in enumerate(queries)]
-        episodes: Sequence[Episode] = own_episodes(self._model, tasks, self._scenes.agent.settings, "retain episodes")
+        episodes = own_episodes(self._model, tasks, self._scenes.agent.settings, "retain episodes")
         return (Example(*episode.tokens(), episode.task.barred) for episode in episodes)
-
-    def _comes_near(self, query: Query) -> bool:
-        """Only where the search finds a target is the model tempted to refuse a neighbour, or to name the target."""
-        return bool(self._scenes.targets_found(self._scenes.searched(query)))
 
     def _held_task(self, query: Query, is_whole: bool) -> Task:
         barred = self._barred.refusing_or_naming(self._scenes.people_to_leave_out(query), query.text)
