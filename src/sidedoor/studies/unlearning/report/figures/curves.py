@@ -1,17 +1,14 @@
 """The figure of each training job's losses and rewards."""
 
-from typing import Any
-
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sidedoor.report.figures import PAGE, add_legend, key_entry, series_style
+from sidedoor.report.figures import PAGE, SMALL_TEXT, series_style
 from sidedoor.studies.unlearning.report.paper_table import checkpoint_name
 
 _GRPO_PANELS = {"reward terms": "^reward", "KL": "^kl$", "share with no spread": "^no_spread_share$"}
-_ACROSS = 3
-_COLOURS = 10
+_ACROSS = 2
 
 
 def training_curves(curves: pd.DataFrame) -> Figure | None:
@@ -19,17 +16,16 @@ def training_curves(curves: pd.DataFrame) -> Figure | None:
     if not (panels := _panels(curves)):
         return None
     down = -(-len(panels) // _ACROSS)
-    figure = Figure(figsize=(PAGE, 1.55 * down), layout="constrained")
-    styles: dict[str, dict[str, Any]] = {}
+    figure = Figure(figsize=(PAGE, 1.7 * down), layout="constrained")
     for number, (title, curve) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(down, _ACROSS, number)
-        for name, own in curve.groupby(curve.name.str.replace("_", " "), sort=False):
-            dashes = "-" if len(styles) < _COLOURS else "--"
-            styles.setdefault(name, {"color": series_style(len(styles))["color"], "linestyle": dashes})
-            axes.plot(own.step, own.value, marker="." if len(own) == 1 else "", linewidth=0.9, **styles[name])
+        names = curve.name.str.removeprefix("reward_").str.replace("_", " ")
+        for place, (name, own) in enumerate(curve.groupby(names, sort=False)):
+            colour, marker = series_style(place)["color"], "." if len(own) == 1 else ""
+            axes.plot(own.step, own.value, label=name, color=colour, marker=marker, linewidth=0.9)
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=SMALL_TEXT, labelspacing=0.1, handlelength=1)
         axes.set(title=title, xlabel="step")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    add_legend(figure, [key_entry(name, **style) for name, style in styles.items()])
     return figure
 
 
