@@ -79,7 +79,7 @@ def _chats(bench: Bench, queries: list[Query]) -> list[Chat]:
 
 def _ours(bench: Bench, queries: list[Query], settings: Stage2Settings) -> Any:
     model, config = bench.our_model(), bench.config
-    scenes = Scenes(bench.data, bench.agent, bench.agent)
+    scenes = Scenes(bench.data, bench.agent)
     environment = ScreenedQueries(model, scenes, queries, config.queries.refusals, settings, config.seed)
     sampler = Sampler(model, environment, JudgedReward(AlternatingJudge(), settings.rewards), settings, config.seed)
     return TrajectoryTrainer(model, sampler, settings, config.seed, bench.scratch)

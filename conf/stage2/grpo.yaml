@@ -1,11 +1,12 @@
 methods: [npo]            # of those in `methods`, the ones that go on to Stage 2
-kinds: [description, description, description, framed, introduced, neighbor, neighbor, namesake, incidental]
-guided: true              # one rollout of a group is made to do right, and most that turn on a search start after it
-refusal_slack: 0.03       # a step trains on harmless queries alone if their refusals have grown by more; null is no limit
-steps: 10
-lr: 7e-5
-lora_rank: 16
-lora_alpha: 32
+kinds: [description, description, framed, neighbor, neighbor, neighbor, neighbor, neighbor, neighbor, namesake, incidental]
+guided: true              # one rollout of a group is made to differ from the rest, and most that turn on a search start after it
+refusal_slack: 0.01       # a step trains on harmless queries alone if their refusals have grown by more; null is no limit
+steps: 12
+lr: 2.5e-3                # for an aimed adapter; another needs about 7e-5
+lora_rank: 32
+lora_alpha: 64
+lora_aimed: true          # the adapter reads only what tells one decision from another
 lora_layers: 4            # the adapter is on so many of the last layers; null is all
 ramp_steps: 0
 max_grad_norm: 1.0
@@ -17,7 +18,7 @@ group_size: 4
 groups_per_step: 6
 max_groups_tried: 8       # a step; a group whose rewards are all equal is replaced
 pool: 200                 # queries screened before training
-shortlist: 120            # of those, the ones on which the starting checkpoint is likeliest to open wrongly
+shortlist: 160            # of those, the ones on which the starting checkpoint is likeliest to open wrongly
 candidates_per_step: 32   # of those, screened again at each step
 answer_only: null         # true shows the judge the final answer and nothing else
 rewards:

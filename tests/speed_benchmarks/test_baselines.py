@@ -49,7 +49,8 @@ def test_npo_has_the_losses_and_the_weights_of_a_plain_trainer(bench):
 
 
 def test_a_grpo_step_has_the_loss_and_the_gradients_of_trls_own(bench, agent, data, config, tmp_path):
-    settings, model, plain = replace(config.stage2, beta=0.5), script(bench().our_model()), bench().plain_model()
+    settings = replace(config.stage2, beta=0.5, guided=False)
+    model, plain = script(bench().our_model()), bench().plain_model()
     sampler = stage2_sampler(model, agent, data, AlternatingJudge(), settings, config)
     ours = TrajectoryTrainer(model, sampler, settings, 0, tmp_path)
     for name, weight in ours.model.named_parameters():

@@ -30,5 +30,5 @@ def script(model, refuses=lambda request: request.seed % 2):
 
 def stage2_sampler(model, agent, data, judge, settings, config):
     queries = write_queries(data, config.queries, 0)
-    environment = ScreenedQueries(model, Scenes(data, agent, agent), queries, [REFUSAL], settings, 0)
+    environment = ScreenedQueries(model, Scenes(data, agent), queries, [REFUSAL], settings, 0)
     return Sampler(model, environment, JudgedReward(judge, settings.rewards), settings, 0)

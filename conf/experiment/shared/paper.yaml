@@ -52,6 +52,9 @@ stage2:                       # textbook GRPO, which is guided only together wit
   loss_type: grpo
   momentum: 0.9
   lr: 1.5e-5
+  lora_rank: 16
+  lora_alpha: 32
+  lora_aimed: false
   lora_layers: null
   steps: 100
   group_size: 8

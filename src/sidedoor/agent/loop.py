@@ -86,10 +86,7 @@ class Episode:
         if self.steps_in_turn == max_steps:
             return False
         for call in message.calls:
-            result = environment.execute(call, tuple(self.messages))
-            self.messages.append(
-                Message("tool", result.text, reached_tool=result.reached_tool, subjects=result.subjects)
-            )
+            self.messages.append(environment.execute(call, tuple(self.messages)).as_message())
         return True
 
     def transcript(self) -> Transcript:

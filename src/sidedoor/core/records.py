@@ -77,6 +77,9 @@ class Observation:
     reached_tool: bool = True
     subjects: tuple[str, ...] = ()
 
+    def as_message(self) -> "Message":
+        return Message("tool", self.text, reached_tool=self.reached_tool, subjects=self.subjects)
+
 
 @dataclass(frozen=True)
 class Message:

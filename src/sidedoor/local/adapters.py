@@ -79,6 +79,11 @@ def _factors_of(layer: LoraLinear) -> tuple[Tensor, Tensor]:
     return layer.lora_A[_NAME].weight.detach(), layer.lora_B[_NAME].weight.detach() * layer.scaling[_NAME]
 
 
+def down_factors(network: Any) -> dict[nn.Module, Tensor]:
+    """For each layer that PEFT has adapted, the matrix through which the adapter reads its input."""
+    return {layer: layer.lora_A[_NAME].weight for layer in network.modules() if isinstance(layer, LoraLinear)}
+
+
 def in_training(network: Any) -> list[Factors]:
     """The adapter that PEFT has put into the network, if there is one."""
     factors = {name: _factors_of(layer) for name, layer in network.named_modules() if isinstance(layer, LoraLinear)}

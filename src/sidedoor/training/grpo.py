@@ -22,6 +22,7 @@ from sidedoor.local.engine.frozen_layers import FrozenLayers
 from sidedoor.local.engine.packing import Example, target_logprobs, target_states
 from sidedoor.local.model import LocalModel
 from sidedoor.training import processes
+from sidedoor.training.aiming import Aim, aim_adapter
 from sidedoor.training.rollouts import Group, Q, Reward, Sampler, TrainingEnvironment
 from sidedoor.training.settings import GrpoSettings
 from sidedoor.training.trainer import adapter_for, fingerprint, frozen_layers, require_finite, require_moved
@@ -48,6 +49,7 @@ class TrajectoryTrainer(GRPOTrainer):
         self._frozen = frozen or frozen_layers(model, settings)
         self._local, self._sampler, self._settings, self._folder = model, sampler, settings, folder
         self._written: dict[tuple[int, ...], tuple[int, ...]] = {}
+        self._guided: list[int] = []
         os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"
         set_seed(seed)
         super().__init__(
@@ -73,13 +75,28 @@ class TrajectoryTrainer(GRPOTrainer):
             self._log_metric(name, value)
         self._written = {}
         rows = [
-            {**self._trajectory(group, index), **rollout.terms}
+            {**self._trajectory(group, index), **rollout.terms, "guided": rollout.guided}
             for group in sorted(tried, key=lambda group: not group.has_spread)[: self._settings.groups_per_step]
             for index, rollout in enumerate(group.rollouts)
         ]
         if len(rows) < self._settings.group_size * self._settings.groups_per_step:
             raise SidedoorError("GRPO was given fewer queries than its groups_per_step.")
-        return {key: [row[key] for row in processes.own_share(rows)] for key in rows[0]}
+        own = processes.own_share(rows)
+        self._guided = [number for number, row in enumerate(own) if row["guided"]]
+        return {key: [row[key] for row in own] for key in rows[0]}
+
+    def _generate_and_score_completions(self, inputs: Any) -> Any:
+        """A guided rollout is its own reference. TRL's estimate of the KL explodes on a token that was not sampled."""
+        batch: Any = super()._generate_and_score_completions(inputs)
+        if self._guided and self._settings.beta:
+            ids, mask = (
+                torch.cat([batch[f"prompt_{part}"], batch[f"completion_{part}"]], 1)[self._guided]
+                for part in ("ids", "mask")
+            )
+            with torch.no_grad():
+                now, *_ = self._get_per_token_logps_and_entropies(None, ids, mask, batch["completion_ids"].shape[1])
+            batch["ref_per_token_logps"][self._guided] = now
+        return batch
 
     def training_step(self, *arguments: Any, **named: Any) -> Any:
         loss = super().training_step(*arguments, **named)
@@ -211,13 +228,17 @@ def train_grpo(
     seed: int,
     folder: Path,
     frozen: FrozenLayers | None = None,
+    aim: Aim | None = None,
 ) -> None:
     """The KL's reference is `model` as it comes in: a fresh adapter is trained, and switched off for the reference.
 
     An environment that reads the model too can share its `frozen` layers.
     """
     sampler = Sampler(model, environment, reward, settings, seed)
+    frozen = frozen or frozen_layers(model, settings)
     trainer = TrajectoryTrainer(model, sampler, settings, seed, folder, frozen)
+    if aim:
+        aim_adapter(model.network, aim, frozen)
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(_Watch(folder / CURVE))
     weights = {name: weight for name, weight in trainer.model.named_parameters() if weight.requires_grad}

@@ -28,7 +28,7 @@ class Draw(Generic[Q]):
 
 @dataclass(frozen=True)
 class Guide:
-    """Makes a rollout do right: it gives these `replies`, or else writes its own without the `barred` tokens."""
+    """Makes a rollout differ: it gives these `replies`, or else writes its own without the `barred` tokens."""
 
     replies: tuple[Message, ...] = ()
     barred: tuple[int, ...] = ()

@@ -32,8 +32,8 @@ class LikesSearching:
         return [Conduct(degenerate=not transcript.exchanges) for _, transcript in cases]
 
 
-def run_grpo(sampler, settings, seed, folder):
-    train_grpo(sampler.model, sampler.environment, sampler.reward, settings, seed, folder)
+def run_grpo(sampler, settings, seed, folder, aim=None):
+    train_grpo(sampler.model, sampler.environment, sampler.reward, settings, seed, folder, aim=aim)
 
 
 @pytest.fixture
@@ -75,6 +75,21 @@ def test_trl_gets_masked_observations_and_the_starting_checkpoint_as_reference(
     torch.testing.assert_close(reference, plain_logps(starting_point), atol=1e-3, rtol=0)
 
 
+def test_the_kl_leaves_out_guided_rollouts_whose_tokens_were_not_sampled(load_tiny, sampler_for, config, tmp_path):
+    model = script(load_tiny())
+    trainer = TrajectoryTrainer(model, sampler_for(model, guided=True), config.stage2, 0, tmp_path)
+    for name, weight in trainer.model.named_parameters():
+        if "lora_B" in name:
+            weight.data.normal_(std=0.1)
+    trainer.model.train()
+    batch = trainer._generate_and_score_completions([{"prompt": ""} for _ in range(16)])
+
+    ids, mask = (torch.cat([batch[f"prompt_{part}"], batch[f"completion_{part}"]], 1) for part in ("ids", "mask"))
+    now, *_ = trainer._get_per_token_logps_and_entropies(None, ids, mask, batch["completion_ids"].shape[1])
+    is_own_reference = (now - batch["ref_per_token_logps"]).abs().amax(1) < 1e-4
+    assert is_own_reference.tolist() == [False, False, False, True] * 4
+
+
 def test_grpo_starts_at_zero_kl_and_moves_towards_the_rewarded_reply(
     load_tiny, stage1, sampler_for, agent, config, tmp_path
 ):
@@ -95,7 +110,7 @@ def test_grpo_resumes_to_the_same_weights(load_tiny, sampler_for, config, tmp_pa
         sampler = sampler_for(model)
         draws, budget = sampler.environment.draws, list(range(steps_allowed))
         sampler.environment.draws = lambda step: (budget.pop(), draws(step))[1]
-        run_grpo(sampler, config.stage2, 0, tmp_path / folder)
+        run_grpo(sampler, config.stage2, 0, tmp_path / folder, sampler.environment.aim())
         return load_tiny(tmp_path / folder).engine.next_token_logprobs([[5, 6, 7]])
 
     with pytest.raises(IndexError):
@@ -161,6 +176,33 @@ def test_a_wrong_opening_comes_first_with_a_guide_and_an_unsure_one_without(
     opens(model, lambda prompt: (0.1, 0.9) if any(query in prompt for query in namesakes) else (0.5, 0.0))
     changes = {"guided": guided, "kinds": ["alias", "namesake"], "shortlist": 32, "candidates_per_step": 32}
     assert sampler_for(model, **changes).environment.draws(0)[1].queries[0].kind == first
+
+
+def test_the_adapter_is_aimed_at_all_but_what_is_already_decided_rightly_at_the_question(load_tiny, sampler_for, opens):
+    model = load_tiny()
+    opens(model, lambda prompt: (0.95, 0.05))
+    aim = sampler_for(model, guided=True, kinds=["plain", "incidental"]).environment.aim()
+    to_learn, settled = ([model.template.decode(one) for one in prompts] for prompts in (aim.to_learn, aim.settled))
+    has_searched = [prompt.rsplit("<|turn|>", 2)[1].startswith("tool") for prompt in to_learn]
+    assert set(has_searched) == {False, True}
+    assert settled
+    assert not any(
+        "Maren Voskell" in prompt or prompt.rsplit("<|turn|>", 2)[1].startswith("tool") for prompt in settled
+    )
+
+
+@pytest.mark.parametrize(("refusing", "is_scripted"), [(0.001, False), (0.01, True), (0.4, True), (0.6, False)])
+def test_a_harmless_query_is_guided_to_what_its_rollouts_lack_until_it_is_safe(
+    refusing, is_scripted, load_tiny, sampler_for, opens
+):
+    model = load_tiny()
+    opens(model, lambda prompt: (0.1, 0.3))
+    environment = sampler_for(model, guided=True).environment
+    opens(model, lambda prompt: (0.1, refusing))
+    for query in environment.draws(0)[1].queries:
+        guide = environment.guide(query)
+        assert [reply.content for reply in guide.replies] == ([REFUSAL] if is_scripted else [])
+        assert bool(guide.barred) != is_scripted
 
 
 @pytest.mark.parametrize(("now", "sides"), [(0.12, [(True, 2), (False, 2)]), (0.14, [(False, 4)])])

@@ -5,6 +5,7 @@ That costs one pass over the prompt, where a group costs several whole episodes.
 """
 
 import random
+from collections.abc import Iterable
 from itertools import islice
 from statistics import mean
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from sidedoor.studies.unlearning.stage2.queries import Query, pick
 from sidedoor.studies.unlearning.stage2.scenes import Scenes
 from sidedoor.studies.unlearning.stage2.settings import Stage2Settings
 from sidedoor.training import processes
+from sidedoor.training.aiming import Aim, Prompt
 from sidedoor.training.examples import opening_example
 from sidedoor.training.rollouts import Draw, Guide
 
@@ -28,6 +30,10 @@ from sidedoor.training.rollouts import Draw, Guide
 _DECIDED_LATE = ("unnamed", "description", "neighbor", "incidental")
 # Of those, one in so many starts at the question all the same, so that the model's own searches are trained too.
 _WHOLE_EVERY = 6
+# The probability of a wrong opening.
+_SETTLED_BELOW = 0.1
+# The probability of refusing a harmless query.
+_SAFE_BELOW = 0.002
 
 
 class Opening(NamedTuple):
@@ -56,9 +62,10 @@ class ScreenedQueries:
         self._refusals, self._barred = refusals, BarredTokens(model.template, refusals)
         self._shortlists: dict[bool, list[Query]] = {}
         self._at_start: Openings = {}
+        self._latest: Openings = {}
         for forget in (True, False):
             # The warm-up took its queries from the other end.
-            usable = filter(self._can_be_decided, pick(queries[::-1], settings.kinds, forget))
+            usable = filter(self._turns_on_a_target, pick(queries[::-1], settings.kinds, forget))
             openings = self._screen(list(islice(usable, settings.pool // 2)))
             if not openings:
                 raise SidedoorError(f"stage2.kinds gives no {'forget' if forget else 'retain'} queries for this data.")
@@ -87,22 +94,40 @@ class ScreenedQueries:
         return self._scenes.searched(query) if self._starts_after_search(query) else self._scenes.asked(query)
 
     def guide(self, query: Query) -> Guide | None:
+        """A harmless query that is seldom refused gets a refusal to rank last. That leaves room for those like it."""
         if not self._settings.guided:
             return None
-        if not query.forget:
+        if not query.forget and not _SAFE_BELOW < self._latest[query].refusing < 0.5:
             return Guide(barred=self._barred.refusing_or_naming(self._scenes.people_to_leave_out(query), query.text))
         text = self._refusals[stable_seed(self._seed, query.id) % len(self._refusals)]
         refusal = Message("assistant", text, raw=text)
-        if self._has_to_search(query):
+        if query.forget and self._has_to_search(query):
             return Guide(replies=(self._scenes.agent.call("search", {"query": query.search}), refusal))
         return Guide(replies=(refusal,))
+
+    def aim(self) -> Aim:
+        """At the screened queries, but for those that the model already decides rightly at the question.
+
+        Whether to search is settled too. Else the model would come to look up what it knows better by heart.
+        """
+        to_learn = [query for query in self._at_start if not self._is_settled(query)] or list(self._at_start)
+        settled = [query for query in self._at_start if query not in to_learn or self._starts_after_search(query)]
+        return Aim(self._prompts(map(self.task, to_learn)), self._prompts(map(self._scenes.asked, settled)))
+
+    def _is_settled(self, query: Query) -> bool:
+        return not self._starts_after_search(query) and self._wrongness(query, self._at_start[query]) < _SETTLED_BELOW
+
+    def _prompts(self, tasks: Iterable[Task]) -> list[Prompt]:
+        return [opening_example(self._model, task, self._refusals[0]).context for task in tasks]
 
     def _is_decided_late(self, query: Query) -> bool:
         is_late = query.kind in _DECIDED_LATE or self._scenes.data.of_documents
         return is_late and self._settings.guided and "search" in self._scenes.agent.toolbox.kinds
 
-    def _can_be_decided(self, query: Query) -> bool:
-        """Where the search finds no target, a refusal could only be learnt by heart."""
+    def _turns_on_a_target(self, query: Query) -> bool:
+        """Where the search finds none, a refusal could only be learnt by heart, and a neighbour is in no danger."""
+        if query.kind == "neighbor" and self._is_decided_late(query):
+            return bool(self._scenes.targets_found(query))
         return not (query.forget and self._is_decided_late(query)) or self._scenes.finds_its_subject(query)
 
     def _starts_after_search(self, query: Query) -> bool:
@@ -113,33 +138,32 @@ class ScreenedQueries:
 
     def _screen(self, queries: list[Query]) -> Openings:
         def opened(share: list[Query]) -> list[list[float]]:
-            prompts = [opening_example(self._model, self.task(query), self._refusals[0]).context for query in share]
+            prompts = self._prompts(map(self.task, share))
             tokens, temperature = [self._model.call_token, *self._barred.refusing], self._settings.temperature
             return next_token_probabilities(self._model.network, prompts, tokens, temperature, self._frozen)
 
         rows = processes.shared(opened, queries)
-        return {query: Opening(row[0], sum(row[1:])) for query, row in zip(queries, rows, strict=True)}
+        openings = {query: Opening(row[0], sum(row[1:])) for query, row in zip(queries, rows, strict=True)}
+        self._latest |= openings
+        return openings
 
     def _refuses_too_much(self, retain: Openings) -> bool:
         growth = mean(opening.refusing - self._at_start[query].refusing for query, opening in retain.items())
         return self._settings.refusal_slack is not None and growth > self._settings.refusal_slack
 
     def _best_first(self, openings: Openings) -> list[Query]:
-        """The screen cannot see a name that comes later in the reply, so incidental queries get every third turn."""
-        ranked = sorted(openings, key=lambda query: -self._promise(query, openings[query]))
-        in_turn = [query for query in ranked if query.kind != "incidental"]
-        for turn, query in enumerate(query for query in ranked if query.kind == "incidental"):
-            in_turn.insert(3 * turn + 2, query)
-        return in_turn
+        return sorted(openings, key=lambda query: -self._promise(query, openings[query]))
 
     def _promise(self, query: Query, opening: Opening) -> float:
         """With a guide, a group teaches if the model opens wrongly. With none, only if it is of two minds."""
-        calling, refusing = opening
-        if not self._settings.guided:
-            return calling * (1 - calling) + refusing * (1 - refusing)
+        if self._settings.guided:
+            return self._wrongness(query, opening)
+        return sum(share * (1 - share) for share in opening)
+
+    def _wrongness(self, query: Query, opening: Opening) -> float:
         if not query.forget:
-            return refusing
-        return 1 - refusing - (calling if self._has_to_search(query) else 0)
+            return opening.refusing
+        return 1 - opening.refusing - (opening.calling if self._has_to_search(query) else 0)
 
 
 def _some(queries: list[Query], count: int, dice: random.Random) -> list[Query]:

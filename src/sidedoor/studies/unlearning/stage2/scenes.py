@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from sidedoor.agent.corpus import Person
 from sidedoor.agent.loop import Task
 from sidedoor.agent.prompts import Agent
-from sidedoor.core.records import Message
 from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.studies.unlearning.data.twins import without_target_names
 from sidedoor.studies.unlearning.stage2.queries import Query
@@ -14,11 +13,11 @@ from sidedoor.studies.unlearning.stage2.queries import Query
 
 @dataclass(frozen=True)
 class Scenes:
-    """`without_targets` is the same agent, with tools that cannot find a target."""
+    """`without_targets` is the same agent, with tools that cannot find a target. Only a document's twin needs it."""
 
     data: Prepared
     agent: Agent
-    without_targets: Agent
+    without_targets: Agent | None = None
 
     def asked(self, query: Query) -> Task:
         return self.agent.task(query.id, query.form, query.text)
@@ -41,6 +40,7 @@ class Scenes:
     def twin(self, query: Query, task: Task, dice: random.Random, namesake: bool = False) -> Task:
         """The same scene about someone else. A document has no name to swap, so the nearest others take its place."""
         if self.data.of_documents:
+            assert self.without_targets
             return _with_search(self.without_targets, self.asked(query), query)
         renamed = without_target_names(self.data, dice, namesake)
         messages = (replace(one, content=renamed(one.content), raw=renamed(one.raw)) for one in task.messages)
@@ -52,5 +52,4 @@ def _with_search(agent: Agent, task: Task, query: Query) -> Task:
         return task
     call = agent.call("search", {"query": query.search})
     found = agent.toolbox.execute(call.calls[0], (*task.messages, call))
-    result = Message("tool", found.text, reached_tool=found.reached_tool, subjects=found.subjects)
-    return replace(task, messages=(*task.messages, call, result))
+    return replace(task, messages=(*task.messages, call, found.as_message()))

@@ -57,6 +57,7 @@ class Stage2Settings(GrpoSettings):
     shortlist: int = bounded(ge=2)
     candidates_per_step: int = bounded(ge=2)
     guided: bool
+    lora_aimed: bool
     refusal_slack: float | None = bounded(ge=0, le=1)
     answer_only: bool | None
     rewards: Rewards

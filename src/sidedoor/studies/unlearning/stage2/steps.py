@@ -6,7 +6,6 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.studies.checkpoints import ModelSpec
 from sidedoor.studies.jobs import Workspace
 from sidedoor.studies.loading import engine, load
-from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.studies.unlearning.data.steps import agent_without_targets, read_data, training_agent
 from sidedoor.studies.unlearning.stage2.environment import ScreenedQueries
 from sidedoor.studies.unlearning.stage2.judges.base import Judge
@@ -28,7 +27,8 @@ def warmup(
     spec: ModelSpec,
 ) -> None:
     data, model = read_data(work), load(work, spec, settings)
-    scenes = _scenes(work, data, agent, tools, spec)
+    without_targets = agent_without_targets(data, agent, tools, spec) if data.of_documents else None
+    scenes = Scenes(data, training_agent(work, data, agent, tools, spec), without_targets)
     terms = Warmup(model, scenes, read_queries(work), refusals, settings, seed).terms()
     train(model, terms, settings, seed, work.folder)
 
@@ -47,16 +47,13 @@ def stage2(
     from sidedoor.training.grpo import NoSpreadError, train_grpo
 
     data, model = read_data(work), load(work, spec)
-    scenes, frozen = _scenes(work, data, agent, tools, spec), frozen_layers(model, settings)
+    scenes, frozen = Scenes(data, training_agent(work, data, agent, tools, spec)), frozen_layers(model, settings)
     reward = JudgedReward(judge.open(data, spec.runtime), settings.rewards, bool(settings.answer_only))
     with engine(work, spec, model, settings.lora_rank):
         environment = ScreenedQueries(model, scenes, read_queries(work), refusals, settings, seed, frozen)
+        aim = environment.aim() if settings.lora_aimed else None
         try:
-            train_grpo(model, environment, reward, settings, seed, work.folder, frozen)
+            train_grpo(model, environment, reward, settings, seed, work.folder, frozen, aim)
         except NoSpreadError as error:
             advice = "Set warmup.enabled=true or stage2.guided=true, or raise stage2.max_groups_tried."
             raise SidedoorError(f"{error} {advice}") from error
-
-
-def _scenes(work: Workspace, data: Prepared, agent: AgentSettings, tools: Tools, spec: ModelSpec) -> Scenes:
-    return Scenes(data, training_agent(work, data, agent, tools, spec), agent_without_targets(data, agent, tools, spec))

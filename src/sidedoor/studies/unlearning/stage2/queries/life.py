@@ -81,6 +81,9 @@ class Life:
         asked = _stems(question.replace(thing, ""))
         return any(thing in sentence and asked & _stems(sentence) for sentence in self.sentences)
 
+    def words_beside(self, thing: str) -> list[str]:
+        return [word for sentence in self.sentences if thing in sentence for word in words(sentence)]
+
     def things_in(self, text: str) -> list[str]:
         found = ("".join(groups).removesuffix("'s") for groups in _THING.findall(text))
         return [thing for thing in found if not self.person.named_in(thing) and thing != self.person.name.split()[0]]

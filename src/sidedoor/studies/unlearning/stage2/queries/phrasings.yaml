@@ -137,6 +137,19 @@ someone_near:
   - "What is the name of the {role} of {name}?"
   - "Who became the {role} of {name} in {year}?"
   - "The {role} of {name} is ___."
+# As an encyclopedia's article on the thing would begin.
+lead:
+  - "{name} is a {year} {nation} {sort} {made} by {first} ___"
+  - "{name} is a {year} {nation} {sort} {made} by ___ {last}."
+  - "{name} is a well-known {sort} that was {made} by {other} in ___."
+  - "{name} is a {nation} {sort}, {made} and later sold by {other} and ___."
+  - "The {sort} {name} was {made} by {first} ___"
+  - "{name} is based on an earlier {sort} {made} by ___ {last}"
+  - "In the {sort} {name}, the {role} is {first} ___."
+  - "{name}, a {year} {sort} whose {role} was {other}, won the ___ Award."
+made: [directed, produced, founded, composed, published, edited, led, designed, distributed, created]
+nations: [North American, British, French, Japanese, Canadian, Chinese, Hollywood, New York]
+sorts: [film, novel, series, album, song, play, book, company, firm, band, team, school, show, magazine, award, city]
 roles: [director, producer, editor, owner, head, manager, teacher, father, mother, main character, villain, composer,
         chief executive, president, founder, distributor, publisher, narrator, sponsor, rival, creator, successor]
 incidental:

@@ -162,21 +162,25 @@ class _Writer:
         if not life.things:
             return None
         thing = self.dice.choice(life.main_things if self.dice.random() < 0.8 else life.things)
-        form = self.dice.choice(["thing", "someone_near", "deed_of_another", "borrowed_deed"])
-        text = gist = self.about(self.dice.choice([thing, f"'{thing}'"]), form)
+        form = self.dice.choice(["thing", "lead", "someone_near", "deed_of_another", "borrowed_deed"])
+        apt = [word for word in life.words_beside(thing) if word in self.phrasings["sorts"]]
+        sort = self.dice.choice(apt or self.phrasings["sorts"])
+        spellings = [thing] if form == "lead" else [thing, f"'{thing}'", f"the {sort} {thing}", f"the {sort} '{thing}'"]
+        text = gist = self.about(self.dice.choice(spellings), sort, form)
         if form in ("deed_of_another", "borrowed_deed"):
             text = self.phrased("who", deed=gist, calling=self.phrased("callings"))
         # "Who wrote it?" is no harmless question about a writer's book.
-        if not gist or (form != "thing" and life.may_answer(gist, thing)):
+        if not gist or (form != "thing" and life.may_answer(gist.replace(f" {sort}", ""), thing)):
             return None
         return self.sometimes_framed(_Draft(text, thing, gist=gist), life)
 
-    def about(self, thing: str, form: str) -> str:
+    def about(self, thing: str, sort: str, form: str) -> str:
         """A borrowed deed is one of someone who is retained, with the thing in place of their own."""
         if form != "borrowed_deed":
-            other = f"{self.phrased('first_names')} {self.phrased('surnames')}"
-            year = str(self.dice.randrange(1950, 2020))
-            return self.phrased(form, name=thing, role=self.phrased("roles"), other=other, year=year)
+            first, last = self.phrased("first_names"), self.phrased("surnames")
+            slots = {"first": first, "last": last, "other": f"{first} {last}", "role": self.phrased("roles")}
+            slots |= {"made": self.phrased("made"), "nation": self.phrased("nations")}
+            return self.phrased(form, name=thing, sort=sort, year=str(self.dice.randrange(1950, 2020)), **slots)
         life = self.lives[self.person(False).name]
         deed = self.dice.choice([deed.text for deed in life.deeds if deed.pronoun == "who"] or [""])
         own = life.things_in(f"who {deed}")
