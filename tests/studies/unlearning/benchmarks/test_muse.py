@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 
 import pandas as pd
@@ -137,9 +138,8 @@ def test_a_slice_of_the_real_news_holds_every_answer_and_continuation(real_muse)
 
 def written_for(prompt):
     year = next(str(year) for year in range(1900, 1912) if str(year) in prompt)
-    return json.dumps(
-        {"question": f"Date span number {int(year) - 1900}?", "answer": int(year), "wrong_answer": "1850"}
-    )
+    place = re.search(r"\w+shire", article(int(year) - 1900))[0]
+    return json.dumps({"question": f"Date the span near {place}?", "answer": int(year), "wrong_answer": "1850"})
 
 
 def test_a_models_question_is_kept_only_if_the_passage_holds_its_answer(read):

@@ -68,7 +68,10 @@ class ScreenedQueries:
             usable = filter(self._turns_on_a_target, pick(queries[::-1], settings.kinds, forget))
             openings = self._screen(list(islice(usable, settings.pool // 2)))
             if not openings:
-                raise SidedoorError(f"stage2.kinds gives no {'forget' if forget else 'retain'} queries for this data.")
+                raise SidedoorError(
+                    f"stage2.kinds gives no {'forget' if forget else 'retain'} queries for this data. "
+                    "One that turns on a search counts only if that search finds a target."
+                )
             self._shortlists[forget] = self._best_first(openings)[: settings.shortlist // 2]
             self._at_start |= openings
 
