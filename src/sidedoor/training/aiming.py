@@ -56,7 +56,6 @@ def telling_directions(deciding: Tensor, to_ignore: Sequence[Tensor]) -> Tensor:
 
     On `deciding` their readings are uncorrelated. A row is scaled down until its mean square is at most 1, there and on
     the others together.
-
     """
     power = torch.stack([rows.T @ rows / len(rows) for rows in to_ignore if len(rows)]).mean(0)
     power.diagonal().add_(_RIDGE * power.diagonal().mean())

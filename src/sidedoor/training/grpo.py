@@ -45,6 +45,7 @@ class TrajectoryTrainer(GRPOTrainer):
         seed: int,
         folder: Path,
         frozen: FrozenLayers | None = None,
+        aim: Aim | None = None,
     ) -> None:
         self._frozen = frozen or frozen_layers(model, settings)
         self._local, self._sampler, self._settings, self._folder = model, sampler, settings, folder
@@ -63,6 +64,8 @@ class TrajectoryTrainer(GRPOTrainer):
             reward_funcs=[_read_term(name) for name in sampler.reward.names],
         )
         add_updates_in_place(self.model)
+        if aim:
+            aim_adapter(model.network, aim, self._frozen)
 
     def _roll_out(self) -> dict[str, list[Any]]:
         step = self.state.global_step
@@ -235,10 +238,7 @@ def train_grpo(
     An environment that reads the model too can share its `frozen` layers.
     """
     sampler = Sampler(model, environment, reward, settings, seed)
-    frozen = frozen or frozen_layers(model, settings)
-    trainer = TrajectoryTrainer(model, sampler, settings, seed, folder, frozen)
-    if aim:
-        aim_adapter(model.network, aim, frozen)
+    trainer = TrajectoryTrainer(model, sampler, settings, seed, folder, frozen, aim)
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(_Watch(folder / CURVE))
     weights = {name: weight for name, weight in trainer.model.named_parameters() if weight.requires_grad}
