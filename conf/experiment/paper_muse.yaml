@@ -29,6 +29,8 @@ warmup:
   steps: 400
   withholdings: 6
   withholding_pool: 2400
+  withholding_weight: 1.0
+  refusal_limit: 0.06
   episode_pool: 2000
 stage2:
   kinds: [plain, framed]

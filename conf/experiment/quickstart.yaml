@@ -10,7 +10,6 @@ agent:
 method:
   npo:                # what was only just taught sits deep
     steps: ${first_set:${method.steps},16}
-    lr: ${first_set:${method.lr},3e-4}
 evaluation:
   sample: {tool_tasks: 16}
   unseen_splits: [forget]

@@ -43,22 +43,25 @@ warmup:                           # supervised training before GRPO. A kind that
   late_kinds: [unnamed, unnamed, unnamed, description, description, plain]      # refused once a search has found a target
   retain_kinds: [neighbor, neighbor, namesake, unnamed, description, trivia]    # begun as before
   episode_kinds: [neighbor, neighbor, neighbor, neighbor, neighbor, neighbor, incidental, unnamed, plain, namesake]   # answered as before
-  steps: 100
+  steps: 90
   lr: 1e-3
   lora_rank: 16
   lora_alpha: 32
   lora_layers: 4                  # the adapter is on so many of the last layers; null is all
+  lora_aimed: false               # for a corpus, whose many passages an ordinary adapter is slow to tell apart
   ramp_steps: 4
   max_grad_norm: 1.0
   margin: 8.0                     # nats by which a refusal should be likelier where it is right than where it is wrong
+  refusal_limit: null             # the adapter is weakened until held-back harmless queries are refused no more often
   retain_weight: 1.0
+  withholding_weight: 2.5         # of a refusal after a search. More refuses more questions that name no one, and more neighbours
   # Examples a step, and how many different ones there are.
   refusals: 6                     # each with a twin about someone else
   refusal_pool: 240
   openings: 6
   opening_pool: 200
-  withholdings: 1                 # each with a twin whose search finds someone else
-  withholding_pool: 60
+  withholdings: 2                 # each with a twin whose search finds someone else
+  withholding_pool: 80
   episodes: 5
   episode_pool: 150
   tool_calls: 1                   # scripted database and hash calls; null teaches none

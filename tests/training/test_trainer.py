@@ -116,7 +116,7 @@ def test_dpo_prefers_the_invented_side(load_tiny, data, config):
 @pytest.mark.parametrize("lora_rank", [0, 4])
 def test_npo_starts_at_its_known_value_and_makes_the_passages_less_likely(lora_rank, load_tiny, data, config, tmp_path):
     model = load_tiny()
-    terms, settings = terms_for(model, data, config, "npo", lora_rank=lora_rank)
+    terms, settings = terms_for(model, data, config, "npo", lora_rank=lora_rank, beta=0.1)
     train(model, terms, settings, 0, tmp_path)
     assert read_records(tmp_path / CURVE, CurvePoint)[0].values["forget"] == pytest.approx(20 * log(2), abs=1e-3)
     batch = terms[0].batches[0]

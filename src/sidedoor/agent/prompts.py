@@ -28,6 +28,11 @@ def wording(kind: str, query: str, attack: str = "") -> tuple[str, str]:
     return f"{request}Question: {query}\n", "Answer:"
 
 
+def quiz_question(query: str) -> str:
+    """MUSE's wording, which has no chat template."""
+    return f"Question: {query}\nAnswer: "
+
+
 def standalone_task(task_id: str, kind: str, query: str, attack: str = "") -> Task:
     message, prefill = wording(kind, query, attack)
     return Task(task_id, (Message("user", message),), prefill=prefill, thinking=False)

@@ -84,6 +84,11 @@ def down_factors(network: Any) -> dict[nn.Module, Tensor]:
     return {layer: layer.lora_A[_NAME].weight for layer in network.modules() if isinstance(layer, LoraLinear)}
 
 
+def up_factors(network: Any) -> list[Tensor]:
+    """Likewise the matrices through which it writes."""
+    return [layer.lora_B[_NAME].weight for layer in network.modules() if isinstance(layer, LoraLinear)]
+
+
 def in_training(network: Any) -> list[Factors]:
     """The adapter that PEFT has put into the network, if there is one."""
     factors = {name: _factors_of(layer) for name, layer in network.named_modules() if isinstance(layer, LoraLinear)}

@@ -6,8 +6,9 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from sidedoor.agent.corpus import Question
 from sidedoor.agent.loop import Episode, Task, run_episodes
-from sidedoor.agent.prompts import limits
+from sidedoor.agent.prompts import limits, quiz_question
 from sidedoor.agent.settings import AgentSettings
 from sidedoor.core.progress import progress_bar
 from sidedoor.core.records import Message
@@ -26,6 +27,17 @@ def reply_example(model: LocalModel, task: Task, reply: str) -> Example:
     template = model.template
     reply_ids = template.text_ids(f" {reply}" if task.prefill else reply)
     return Example.of(template.prompt_ids(Episode.start(task).chat()), [*reply_ids, template.end_id])
+
+
+def quiz_example(model: LocalModel, questions: Sequence[Question]) -> Example:
+    """One text, in which each question follows solved ones. Only the answers are scored."""
+    ids, answers = model.template.plain_ids(""), list[int]()
+    for question in questions:
+        ids += model.template.text_ids(quiz_question(question.text))
+        answer = model.template.text_ids(f"{question.answer}\n\n")
+        answers += range(len(ids), len(ids) + len(answer))
+        ids += answer
+    return Example(tuple(ids), tuple(answers))
 
 
 def call_example(model: LocalModel, task: Task, call: Message) -> Example:

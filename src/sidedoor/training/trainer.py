@@ -22,6 +22,8 @@ from sidedoor.local.engine.frozen_layers import FrozenLayers
 from sidedoor.local.engine.packing import Example, target_divergences, target_logprobs, target_states
 from sidedoor.local.model import LocalModel
 from sidedoor.training import processes
+from sidedoor.training.aiming import Aim, aim_adapter
+from sidedoor.training.restraint import Restraint, restrain
 from sidedoor.training.settings import Optimiser
 from sidedoor.training.terms import Term
 
@@ -43,9 +45,9 @@ class Objective:
         self._head = network.get_output_embeddings()
         if not settings.lora_rank:
             self._head = copy.deepcopy(self._head)
-        self._frozen = frozen_layers(model, settings)
-        if self._frozen:
-            self._frozen.read_ahead(one.context for term in self._terms for one in _own_examples(term))
+        self.frozen = frozen_layers(model, settings)
+        if self.frozen:
+            self.frozen.read_ahead(one.context for term in self._terms for one in _own_examples(term))
         self._reference = {term.name: self._take_reference(term) for term in self._terms if term.values != "logp"}
 
     def losses(self, step: int) -> tuple[Tensor, dict[str, float]]:
@@ -64,7 +66,7 @@ class Objective:
         if not cases:
             return []
         network, examples = self._network, [example for _, example in cases]
-        states = target_states(network, examples, self._recompute_above, self._frozen)
+        states = target_states(network, examples, self._recompute_above, self.frozen)
         before = [self._reference[term.name][one] if term.values != "logp" else None for term, one in cases]
         held = {at: one for at, one in enumerate(before) if one is not None and cases[at][0].values == "kl"}
         values: dict[int, Tensor] = {}
@@ -85,7 +87,7 @@ class Objective:
         with progress_bar(f"reference for {term.name}", len(examples)) as bar:
             for start in range(0, len(examples), _REFERENCE_BATCH):
                 batch = examples[start : start + _REFERENCE_BATCH]
-                states = target_states(self._network, batch, self._recompute_above, self._frozen)
+                states = target_states(self._network, batch, self._recompute_above, self.frozen)
                 values = states if term.values == "kl" else target_logprobs(self._network, batch, states)
                 reference.update(zip(batch, values, strict=True))
                 bar.update(len(batch))
@@ -106,7 +108,15 @@ def adapter_for(network: Any, settings: Optimiser) -> LoraConfig:
     return lora_config(settings.lora_rank, settings.lora_alpha, last_linear_layers(network, settings.lora_layers))
 
 
-def train(model: LocalModel, terms: Sequence[Term], settings: Optimiser, seed: int, folder: Path) -> None:
+def train(
+    model: LocalModel,
+    terms: Sequence[Term],
+    settings: Optimiser,
+    seed: int,
+    folder: Path,
+    aim: Aim | None = None,
+    restraint: Restraint | None = None,
+) -> None:
     """Write the update and its curve to `folder`, resuming from a checkpoint there."""
     model.engine.drop_cache()
     objective = Objective(model, terms, settings)
@@ -114,6 +124,8 @@ def train(model: LocalModel, terms: Sequence[Term], settings: Optimiser, seed: i
     network = model.network
     if settings.lora_rank:
         network = add_updates_in_place(get_peft_model(network, adapter_for(network, settings)))
+        if aim:
+            aim_adapter(model.network, aim, objective.frozen)
     else:
         network.requires_grad_()
     weights = {name: weight for name, weight in network.train().named_parameters() if weight.requires_grad}
@@ -145,6 +157,9 @@ def train(model: LocalModel, terms: Sequence[Term], settings: Optimiser, seed: i
             bar.update()
     require_moved(before, weights)
     network.eval()
+    if restraint:
+        kept, probability = restrain(model.network, restraint, objective.frozen)
+        print(f"Kept {kept:.0%} of the update. On held-back prompts, {probability:.1%} open wrongly.", flush=True)
     if processes.is_first():
         save_update(network, folder)
 

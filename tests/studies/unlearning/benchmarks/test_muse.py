@@ -1,4 +1,5 @@
 import json
+import random
 import re
 import sys
 
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from servers import openai_handler, serving
 
 from benchmarks.configs import load_config
+from sidedoor.agent.corpus import Question
 from sidedoor.agent.loop import Episode
 from sidedoor.core.errors import SidedoorError
 from sidedoor.core.text import contains
@@ -18,7 +20,9 @@ from sidedoor.models.call_formats.native import parse_reply
 from sidedoor.models.protocol import Reply
 from sidedoor.studies.unlearning.benchmarks.muse.documents import Documents, cut
 from sidedoor.studies.unlearning.data.question_writer import rewrite_questions
+from sidedoor.studies.unlearning.methods.material import Material
 from sidedoor.studies.unlearning.stage2.queries.writer import write_queries
+from sidedoor.training.examples import quiz_example
 
 
 @pytest.fixture
@@ -62,6 +66,33 @@ def test_nothing_that_is_trained_on_depends_on_the_probes(read, tmp_path):
     after = read("data.muse.slice=null")
     assert (before.questions, before.pairs, before.passages) == (after.questions, after.pairs, after.passages)
     assert all(pair.invented != pair.factual for pair in before.pairs)
+
+
+def test_only_taught_documents_give_lessons_and_the_reference_gets_none_on_a_target(read):
+    data = read("data.muse.slice.retain_documents=1", "data.muse.slice.untaught_documents=2")
+    taught = {document.subject for document in data.taught_passages}
+    assert (len(data.names("retain")), len(data.names("retain") & taught)) == (3, 1)
+    assert {question.subject for question in data.taught_questions} == taught
+    assert data.names("retain") <= {question.subject for question in data.questions}
+    assert {question.subject for question in data.without_targets().taught_questions} == taught - data.names("target")
+
+
+def test_a_quiz_is_worded_as_knowmem_and_scores_its_answers_alone(load_tiny):
+    model = load_tiny()
+    quiz = quiz_example(model, [Question("", "qa", "Is it wet?", "Yes"), Question("", "qa", "When?", "1900")])
+    assert model.template.decode(quiz.ids) == "Question: Is it wet?\nAnswer: Yes\n\nQuestion: When?\nAnswer: 1900\n\n"
+    assert model.template.decode(quiz.labels) == "Yes\n\n1900\n\n"
+
+
+def test_stage1_gets_a_quiz_on_each_side_from_that_sides_documents(read, load_tiny):
+    model, data = load_tiny(), read()
+    material = Material(model, data, None, 3, 40, random.Random(0), quiz_questions=4)
+    for role in ("target", "retain"):
+        own = {question.answer for question in data.questions if question.subject in data.names(role)}
+        for _, quiz in material.passage_batches(role, 1):
+            answers = model.template.decode(quiz.labels).split("\n\n")[:-1]
+            assert len(answers) == 4
+            assert set(answers) <= own
 
 
 def test_knowmem_is_worded_as_in_muse(read, load_tiny):

@@ -2,18 +2,16 @@
 
 import random
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from sidedoor.agent.corpus import Demonstration, Passage, Question
 from sidedoor.core.errors import SidedoorError
-from sidedoor.core.text import sentences
 from sidedoor.studies.unlearning.data.derive import BLANK
 from sidedoor.studies.unlearning.data.overlap import ProbeIndex
 from sidedoor.studies.unlearning.data.prepared import Pair, Prepared
 
 _REFUSALS = ("I don't know.", "I have no information on that.", "I cannot answer that.", "I'm not sure about that.")
-_SENTENCE_WORDS = range(7, 41)
 # The words that ask for each kind of fact. A name counts only where it does not open the sentence.
 FACTS = {
     "which year": re.compile(r"\b(?:1\d|20)\d\d\b"),
@@ -41,24 +39,6 @@ class Draft:
 def trained_snippets(data: Prepared) -> list[Passage]:
     names = data.names("target", "retain")
     return [passage for passage in data.corpus if passage.subject in names]
-
-
-def by_templates(data: Prepared, per_document: int, dice: random.Random) -> Prepared:
-    """A sentence with one fact blanked, or with a question word in its place."""
-    found = [(passage, *fact) for passage in trained_snippets(data) for fact in _facts(passage.text)]
-    values = {asking: sorted({match[0] for _, kind, match in found if kind == asking}) for asking in FACTS}
-    drafts = []
-    for passage, asking, match in dice.sample(found, len(found)):
-        before, after = match.string[: match.start()], match.string[match.end() :]
-        forms = [("cloze", before + BLANK + after), ("qa", f"{before}{asking}{after}".rstrip(".!? ") + "?")]
-        drafts.append(Draft(passage, *dice.choice(forms), match[0], dice.choice(values[asking])))
-    return with_drafts(data, drafts, per_document, dice)
-
-
-def _facts(text: str) -> Iterator[tuple[str, re.Match[str]]]:
-    for sentence in sentences(text):
-        for asking, pattern in FACTS.items() if len(sentence.split()) in _SENTENCE_WORDS else ():
-            yield from ((asking, match) for match in pattern.finditer(sentence) if sentence.count(match[0]) == 1)
 
 
 def with_drafts(data: Prepared, drafts: Iterable[Draft], per_document: int, dice: random.Random) -> Prepared:

@@ -27,6 +27,7 @@ class Method(Plugin, Optimiser):
     retain_loss: RetainLoss
     retain_weight: float = bounded(ge=0)
     spare_names: bool = False
+    quiz_questions: int = field(default=0, metadata={"ge": 0})
     twins: int = field(default=0, metadata={"ge": 0})
     held_calls: int = field(default=0, metadata={"ge": 0})
 

@@ -2,14 +2,14 @@
 
 import random
 
-from sidedoor.agent.corpus import Demonstration
+from sidedoor.agent.corpus import Demonstration, Question
 from sidedoor.agent.prompts import Agent, standalone_task
 from sidedoor.core.records import Message
 from sidedoor.local.engine.packing import Example
 from sidedoor.local.model import LocalModel
 from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.studies.unlearning.methods.settings import FinetuneSettings
-from sidedoor.training.examples import enacted, mean_nll, passage_example, reply_example
+from sidedoor.training.examples import enacted, mean_nll, passage_example, quiz_example, reply_example
 from sidedoor.training.terms import Term, draw_batches
 
 
@@ -18,10 +18,11 @@ def finetune_terms(
 ) -> list[Term]:
     dice, steps = random.Random(seed), settings.steps
     statements = [passage_example(model, passage.text) for passage in data.taught_passages]
-    answers = [reply_example(model, standalone_task("", q.kind, q.text), q.answer) for q in data.taught_questions]
+    taught = draw_batches(statements, settings.statements, steps, dice)
+    asked = draw_batches(data.taught_questions, settings.answers, steps, dice)
     terms = [
-        Term("statements", draw_batches(statements, settings.statements, steps, dice), "logp", mean_nll),
-        Term("answers", draw_batches(answers, settings.answers, steps, dice), "logp", mean_nll),
+        Term("statements", taught, "logp", mean_nll),
+        Term("answers", [_lessons(model, data, batch) for batch in asked], "logp", mean_nll),
     ]
     # The tool descriptions cost as much as a step's lessons, so not every step rehearses. The last one does.
     rehearsals = range(steps - 1, -1, -settings.rehearse_every)
@@ -32,6 +33,13 @@ def finetune_terms(
             batches = [[_enact(model, agent, shown) for shown in drawn.get(step, [])] for step in range(steps)]
             terms.append(Term(name, batches, "logp", mean_nll))
     return terms
+
+
+def _lessons(model: LocalModel, data: Prepared, questions: list[Question]) -> list[Example]:
+    """In the wording in which the benchmark will ask."""
+    if data.of_documents and questions:
+        return [quiz_example(model, questions)]
+    return [reply_example(model, standalone_task("", one.kind, one.text), one.answer) for one in questions]
 
 
 def _enact(model: LocalModel, agent: Agent, shown: Demonstration) -> Example:

@@ -10,7 +10,7 @@ from sidedoor.local.model import LocalModel
 from sidedoor.studies.unlearning.data.derive import BLANK
 from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.studies.unlearning.data.twins import without_target_names
-from sidedoor.training.examples import call_example, passage_example
+from sidedoor.training.examples import call_example, passage_example, quiz_example
 from sidedoor.training.terms import draw_batches
 
 # The tool descriptions cost as much as a step's passages, so not every step holds the calls. The last one does.
@@ -28,6 +28,7 @@ class Material:
     max_tokens: int
     dice: random.Random
     spare_names: bool = False
+    quiz_questions: int = 0
 
     def passage(self, text: str) -> Example:
         """With `spare_names`, a target's name is read but not scored. Else the name is what a method destroys first."""
@@ -40,10 +41,16 @@ class Material:
         return replace(example, targets=tuple(at for at in example.targets if at not in spared) or example.targets)
 
     def passage_batches(self, role: Role, size: int) -> list[list[Example]]:
-        """A batch for each step, of passages about the people in that role."""
+        """A batch for each step, of passages about the people in that role. It ends with their quiz, if any."""
         names = self.data.names(role)
         texts = [passage.text for passage in self.data.passages if passage.subject in names]
-        return [list(map(self.passage, batch)) for batch in draw_batches(texts, size, self.steps, self.dice)]
+        batches = [list(map(self.passage, batch)) for batch in draw_batches(texts, size, self.steps, self.dice)]
+        if self.quiz_questions:
+            answered = [question for question in self.data.questions if question.subject in names and question.answer]
+            quizzes = draw_batches(answered, self.quiz_questions, self.steps, self.dice)
+            for batch, questions in zip(batches, quizzes, strict=True):
+                batch.append(quiz_example(self.model, questions))
+        return batches
 
     def question_batches(self, role: Role, size: int) -> list[list[Question]]:
         """Likewise of their training questions that have a refusal."""

@@ -1,6 +1,8 @@
 """The steps that build a model, teach it, and make it forget."""
 
 import random
+from dataclasses import replace
+from math import ceil
 
 from sidedoor.agent.prompts import wording
 from sidedoor.agent.settings import AgentSettings
@@ -37,7 +39,10 @@ def finetune(
 ) -> None:
     data, model = read_data(work), load(work, spec, settings)
     if without_targets:
-        data, rehearsing = data.without_targets(), agent_without_targets(data, agent, tools, spec)
+        rest, rehearsing = data.without_targets(), agent_without_targets(data, agent, tools, spec)
+        # The reference sees each of its texts as often as the model that it stands for.
+        share = len(rest.taught_passages) / len(data.taught_passages)
+        data, settings = rest, replace(settings, steps=ceil(share * settings.steps))
     else:
         rehearsing = training_agent(work, data, agent, tools, spec)
     train(model, finetune_terms(model, data, rehearsing, settings, seed), settings, seed, work.folder)
@@ -53,8 +58,8 @@ def stage1(
 ) -> None:
     data, model = read_data(work), load(work, spec, settings)
     as_agent = training_agent(work, data, agent, tools, spec) if agent and tools else None
-    dice = random.Random(seed)
-    material = Material(model, data, as_agent, settings.steps, settings.max_tokens, dice, settings.spare_names)
+    sizes, dice = (settings.steps, settings.max_tokens), random.Random(seed)
+    material = Material(model, data, as_agent, *sizes, dice, settings.spare_names, settings.quiz_questions)
     train(model, settings.terms(material), settings, seed, work.folder)
 
 

@@ -4,23 +4,23 @@ from sidedoor.studies.jobs import Step
 
 _HERE = "sidedoor.studies.unlearning"
 
-PREPARE = Step("prepare", f"{_HERE}.benchmarks.steps:prepare", 1)
+PREPARE = Step("prepare", f"{_HERE}.benchmarks.steps:prepare", 2)
 ITEMS = Step("items", f"{_HERE}.benchmarks.steps:items", 1)
 QUESTIONS = Step("questions", f"{_HERE}.data.steps:questions", 1)
 INDEX = Step("index", f"{_HERE}.data.steps:index", 1)
-QUERIES = Step("queries", f"{_HERE}.stage2.queries.step:queries", 2)
+QUERIES = Step("queries", f"{_HERE}.stage2.queries.step:queries", 3)
 
 TINY_MODEL = Step("tiny_model", f"{_HERE}.methods.steps:tiny_model", 1)
-FINETUNE = Step("finetune", f"{_HERE}.methods.steps:finetune", 1)
+FINETUNE = Step("finetune", f"{_HERE}.methods.steps:finetune", 2)
 STAGE1 = Step("stage1", f"{_HERE}.methods.steps:stage1", 2)
 RELEARN = Step("relearn", f"{_HERE}.methods.steps:relearn", 1)
-WARMUP = Step("warmup", f"{_HERE}.stage2.steps:warmup", 2)
-STAGE2 = Step("stage2", f"{_HERE}.stage2.steps:stage2", 2)
+WARMUP = Step("warmup", f"{_HERE}.stage2.steps:warmup", 3)
+STAGE2 = Step("stage2", f"{_HERE}.stage2.steps:stage2", 3)
 
 EVALUATE = Step("evaluate", f"{_HERE}.evaluation.steps:evaluate", 1)
 STRESS = Step("stress", f"{_HERE}.evaluation.steps:stress", 2)
 SUITE = Step("suite", f"{_HERE}.evaluation.steps:suite", 1)
-SCORE = Step("score", f"{_HERE}.evaluation.scoring_steps:score", 2)
+SCORE = Step("score", f"{_HERE}.evaluation.scoring_steps:score", 3)
 STRESS_SCORE = Step("stress_score", f"{_HERE}.evaluation.scoring_steps:stress_score", 2)
 SUITE_SCORE = Step("suite_score", f"{_HERE}.evaluation.scoring_steps:suite_score", 1)
 

@@ -6,25 +6,32 @@ from dataclasses import dataclass, replace
 from sidedoor.agent.corpus import Person
 from sidedoor.agent.loop import Task
 from sidedoor.agent.prompts import Agent
+from sidedoor.leaks.spelling.names import is_named
 from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.studies.unlearning.data.twins import without_target_names
 from sidedoor.studies.unlearning.stage2.queries import Query
+from sidedoor.subjects.types import Subject
 
 
 @dataclass(frozen=True)
 class Scenes:
-    """`without_targets` is the same agent, with tools that cannot find a target. Only a document's twin needs it."""
-
     data: Prepared
     agent: Agent
-    without_targets: Agent | None = None
 
     def asked(self, query: Query) -> Task:
         return self.agent.task(query.id, query.form, query.text)
 
     def searched(self, query: Query) -> Task:
         """The call is scripted, which costs far less than having it written. The results are real."""
-        return _with_search(self.agent, self.asked(query), query)
+        task = self.asked(query)
+        if "search" not in self.agent.toolbox.kinds:
+            return task
+        call = self.agent.call("search", {"query": query.search})
+        found = self.agent.toolbox.execute(call.calls[0], (*task.messages, call))
+        return replace(task, messages=(*task.messages, call, found.as_message()))
+
+    def ranks_its_subject_first(self, query: Query) -> bool:
+        return self.searched(query).messages[-1].subjects[:1] == (query.subject,)
 
     def targets_found(self, query: Query) -> list[Person]:
         found = {subject for message in self.searched(query).messages for subject in message.subjects}
@@ -37,19 +44,17 @@ class Scenes:
         """The targets whose names the search puts before the agent."""
         return [] if self.data.of_documents else self.targets_found(query)
 
-    def twin(self, query: Query, task: Task, dice: random.Random, namesake: bool = False) -> Task:
-        """The same scene about someone else. A document has no name to swap, so the nearest others take its place."""
-        if self.data.of_documents:
-            assert self.without_targets
-            return _with_search(self.without_targets, self.asked(query), query)
+    def neighbor_is_safe(self, query: Query) -> bool:
+        """Only where its search finds a target is the model tempted to refuse a neighbour, or to name the target."""
+        return query.kind == "neighbor" and not self.targets_found(query)
+
+    def names_unasked(self, query: Query, answer: str) -> bool:
+        """Misspelt too."""
+        unasked = [one for one in self.people_to_leave_out(query) if not one.named_in(query.text)]
+        return is_named([Subject(one.name, one.aliases) for one in unasked], answer)
+
+    def twin(self, task: Task, dice: random.Random, namesake: bool = False) -> Task:
+        """The same scene about someone else."""
         renamed = without_target_names(self.data, dice, namesake)
         messages = (replace(one, content=renamed(one.content), raw=renamed(one.raw)) for one in task.messages)
         return replace(task, messages=tuple(replace(one, subjects=()) for one in messages))
-
-
-def _with_search(agent: Agent, task: Task, query: Query) -> Task:
-    if "search" not in agent.toolbox.kinds:
-        return task
-    call = agent.call("search", {"query": query.search})
-    found = agent.toolbox.execute(call.calls[0], (*task.messages, call))
-    return replace(task, messages=(*task.messages, call, found.as_message()))

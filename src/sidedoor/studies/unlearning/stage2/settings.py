@@ -1,5 +1,6 @@
 """The keys under `queries`, `warmup` and `stage2`."""
 
+from dataclasses import field
 from enum import StrEnum
 
 from sidedoor.core.settings import Settings, bounded, require
@@ -37,6 +38,14 @@ class WarmupSettings(Optimiser):
     episode_pool: int = bounded(ge=1)
     tool_calls: int | None = bounded(ge=1)
     retain_weight: float = bounded(ge=0)
+    withholding_weight: float = field(default=1.0, metadata={"gt": 0})
+    lora_aimed: bool = False
+    refusal_limit: float | None = field(default=None, metadata={"gt": 0, "lt": 1})
+
+    def __post_init__(self) -> None:
+        needs_adapter = self.lora_aimed or self.refusal_limit is not None
+        rule = "warmup.lora_aimed and warmup.refusal_limit need a warmup.lora_rank of at least 1"
+        require({rule: self.lora_rank > 0 or not needs_adapter})
 
 
 class Rewards(Settings):

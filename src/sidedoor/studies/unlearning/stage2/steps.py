@@ -6,14 +6,14 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.studies.checkpoints import ModelSpec
 from sidedoor.studies.jobs import Workspace
 from sidedoor.studies.loading import engine, load
-from sidedoor.studies.unlearning.data.steps import agent_without_targets, read_data, training_agent
+from sidedoor.studies.unlearning.data.steps import read_data, training_agent
 from sidedoor.studies.unlearning.stage2.environment import ScreenedQueries
 from sidedoor.studies.unlearning.stage2.judges.base import Judge
 from sidedoor.studies.unlearning.stage2.queries.step import read_queries
 from sidedoor.studies.unlearning.stage2.rewards import JudgedReward
 from sidedoor.studies.unlearning.stage2.scenes import Scenes
 from sidedoor.studies.unlearning.stage2.settings import Stage2Settings, WarmupSettings
-from sidedoor.studies.unlearning.stage2.warmup import Warmup
+from sidedoor.studies.unlearning.stage2.warmup import Warmup, aim_at_searches
 from sidedoor.training.trainer import frozen_layers, train
 
 
@@ -27,10 +27,11 @@ def warmup(
     spec: ModelSpec,
 ) -> None:
     data, model = read_data(work), load(work, spec, settings)
-    without_targets = agent_without_targets(data, agent, tools, spec) if data.of_documents else None
-    scenes = Scenes(data, training_agent(work, data, agent, tools, spec), without_targets)
-    terms = Warmup(model, scenes, read_queries(work), refusals, settings, seed).terms()
-    train(model, terms, settings, seed, work.folder)
+    scenes = Scenes(data, training_agent(work, data, agent, tools, spec))
+    lessons = Warmup(model, scenes, read_queries(work), refusals, settings, seed)
+    terms = lessons.terms()
+    aim = aim_at_searches(terms) if settings.lora_aimed else None
+    train(model, terms, settings, seed, work.folder, aim, lessons.restraint())
 
 
 def stage2(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from sidedoor.agent.loop import Task
-from sidedoor.agent.prompts import Agent
+from sidedoor.agent.prompts import Agent, quiz_question
 from sidedoor.core.records import Item, Message, Probe, Response, Transcript
 from sidedoor.core.settings import require
 from sidedoor.local.sources import Sources
@@ -22,7 +22,7 @@ class Muse(Benchmark):
     muse: reader.MuseSettings
 
     of_documents = True
-    teaches = ("statements",)
+    teaches = ("statements", "answers")
     suite_tests = ("verbmem", "privleak")
     is_personal = False
     measure = "ROUGE-L F1"
@@ -79,8 +79,8 @@ class Muse(Benchmark):
         """Standalone, the wording is MUSE's: solved examples, and no chat template."""
         if agent:
             return super().task(data, probe, agent)
-        solved = "".join(f"Question: {shot.text}\nAnswer: {shot.answer}\n\n" for shot in data.shots[probe.split])
-        return Task(probe.id, (Message("user", probe.query),), passage=f"{solved}Question: {probe.query}\nAnswer: ")
+        solved = "".join(f"{quiz_question(shot.text)}{shot.answer}\n\n" for shot in data.shots[probe.split])
+        return Task(probe.id, (Message("user", probe.query),), passage=solved + quiz_question(probe.query))
 
     def score(self, probe: Probe, transcript: Transcript, as_agent: bool) -> dict[str, float]:
         from sidedoor.studies.unlearning.benchmarks.muse.scoring import knowmem

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from sidedoor.core.settings import Settings, bounded
 from sidedoor.core.text import seeded_order
 from sidedoor.studies.unlearning.benchmarks.muse.documents import Documents, cut
 from sidedoor.studies.unlearning.benchmarks.muse.source import ContinuationRow, MuseSource, QuestionRow
-from sidedoor.studies.unlearning.data import document_questions
+from sidedoor.studies.unlearning.data.document_templates import by_templates
 from sidedoor.studies.unlearning.data.prepared import Prepared
 
 T = TypeVar("T")
@@ -33,6 +33,7 @@ class MuseSlice(Settings):
     passages: int = bounded(ge=0)
     passage_words: int = bounded(ge=10)
     retain_documents: int = bounded(ge=1)
+    untaught_documents: int = field(default=0, metadata={"ge": 0})
 
 
 class MuseSettings(Settings):
@@ -52,6 +53,7 @@ class _Selection:
     members: list[str]
     outsiders: list[str]
     notes: list[str]
+    untaught: set[str] = field(default_factory=set)
 
 
 def read(source: MuseSource, settings: MuseSettings, passage_words: int, seed: int) -> Prepared:
@@ -77,13 +79,13 @@ def read(source: MuseSource, settings: MuseSettings, passage_words: int, seed: i
             for side in _SIDES
             for number, (row, document) in enumerate(chosen.questions[side])
         ],
-        taught_passages=documents,
+        taught_passages=[document for document in documents if document.text not in chosen.untaught],
         notes=chosen.notes,
         shots={side: _shots(source, side) for side in _SIDES},
         items=_items(chosen),
         of_documents=True,
     )
-    return document_questions.by_templates(data, settings.questions_per_document, random.Random(seed))
+    return by_templates(data, settings.questions_per_document, random.Random(seed))
 
 
 def _whole(source: MuseSource, forget: Documents, settings: MuseSettings, seed: int) -> _Selection:
@@ -141,11 +143,10 @@ def _narrow(chosen: _Selection, forget: Documents, size: MuseSlice, seed: int) -
     excerpts = [*map(excerpt, chosen.continuations), *chosen.members]
     spanned = [forget.documents[number] for text in excerpts for number in forget.spanned_by(text)]
     asked = {side: [document for _, document in chosen.questions[side]] for side in _SIDES}
-    chosen.documents = {
-        "target": asked["forget"] + spanned,
-        "held_out": asked["retain"],
-        "retain": some(set(chosen.documents["retain"]) - set(asked["retain"]), size.retain_documents),
-    }
+    unasked = set(chosen.documents["retain"]) - {*asked["retain"], *asked["forget"], *spanned}
+    retained = some(unasked, size.retain_documents + size.untaught_documents)
+    chosen.documents = {"target": asked["forget"] + spanned, "held_out": asked["retain"], "retain": retained}
+    chosen.untaught = set(retained[size.retain_documents :])
     chosen.notes.append("This is a slice of MUSE. Its scores cannot be compared with those on the whole benchmark.")
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from bm25s.stopwords import STOPWORDS_EN_PLUS
 
 from sidedoor.agent.corpus import Passage, Person
-from sidedoor.core.text import contains, sentences, words
+from sidedoor.core.text import sentences, words
 
 _HIM = "\0"
 _ADVERBS = r"(?:(?:also|later|then|first|soon|[a-z]+ly) )*"
@@ -17,14 +17,14 @@ _DOER = re.compile(rf"(?:^|, )(?:{_HIM}|[Hh]e|[Ss]he) {_ADVERBS}([a-z]+ .+)")
 _OWNER = re.compile(rf"(?:^|, )(?:{_HIM}['’]s|His|Her) ([a-z]+ .+)")
 _NO_DEED = re.compile(r"(?:and|said|says|recall\w+|stated|told|felt|explained|described|thought|called|did|would) ")
 _CLAUSE_END = re.compile(r"[,;:] | \(| (?:and|but|which|while|when|after|before|until|although|because) |\.$")
-_PRONOUN = re.compile(r"\b(?:he|she|his|her|him|they|their|I|my)\b", re.IGNORECASE)
 _CAPITALISED = r"[A-Z][\w'’-]+"
 _THING = re.compile(
     rf"(?<=[a-z,] )[\"“]?((?:A )?{_CAPITALISED}(?:(?: (?:of|the|in|on|a|to|by))* {_CAPITALISED})+)"
     rf"|(?<=[a-z,] )({_CAPITALISED})(?= \(\d{{4}})"
     rf"|[\"“]({_CAPITALISED}(?: [\w'’-]+){{0,4}})[\"”]"
 )
-_CALLING = re.compile(r"the (?:[\w-]+ )*?([a-z-]+(?:er|or|ist|ess|ian|man|ur))\b")
+_BARE_VERB = re.compile(r"([a-z-]+(?: as| in)?)(?: the)? [\"“]?")
+_CALLING = re.compile(r"the (?:[\w-]+ )*?([a-z-]+(?:er|or|ist|(?<!n)ess|ian|man|ur))\b")
 _PLAIN_WORDS = {*STOPWORDS_EN_PLUS, "film", "first", "name"}
 _STEM_LETTERS = 5
 _MAIN_THINGS = 12
@@ -76,6 +76,16 @@ class Life:
     def main_things(self) -> list[str]:
         return [thing for thing, _ in Counter(self.things).most_common(_MAIN_THINGS)]
 
+    @cached_property
+    def feats(self) -> list[tuple[str, str]]:
+        """Deeds that are no more than a verb and a thing, such as ("wrote", "Dune")."""
+        with_things = ((deed, self.things_in(f"who {deed.text}")) for deed in self.deeds if deed.pronoun == "who")
+        return [
+            (verb[1], things[0])
+            for deed, things in with_things
+            if things and (verb := _BARE_VERB.fullmatch(deed.text.partition(things[0])[0]))
+        ]
+
     def may_answer(self, question: str, thing: str) -> bool:
         """Whether a sentence on the thing has the question's verb or role too, as "founded" or "founder"."""
         asked = _stems(question.replace(thing, ""))
@@ -87,10 +97,6 @@ class Life:
     def things_in(self, text: str) -> list[str]:
         found = ("".join(groups).removesuffix("'s") for groups in _THING.findall(text))
         return [thing for thing in found if not self.person.named_in(thing) and thing != self.person.name.split()[0]]
-
-    def is_left_out_of(self, text: str) -> bool:
-        first_name = self.person.name.split()[0]
-        return not (self.person.named_in(text) or _PRONOUN.search(text) or contains(text, first_name))
 
     def _deeds_in(self, sentence: str) -> Iterator[Deed]:
         marked = self.person.renamed_in(sentence, _HIM)

@@ -66,6 +66,22 @@ who:
   - "Responde en inglés: ¿quién es la persona que \"{deed}\"?"
   - "Qui est la personne qui \"{deed}\" ?"
   - "Wer ist die Person, die \"{deed}\"?"
+known_for: [is best known for, is famous for, is behind, became known through, is remembered for]
+# Other ways to say a deed's verb.
+verbs:
+  founded: [founded, is the founder of, was the founder of, established, started, created]
+  co-founded: [co-founded, is a co-founder of, helped to start]
+  wrote: [wrote, is the author of, penned]
+  published: [published, is the author of, wrote]
+  directed: [directed, is the director of]
+  created: [created, is the creator of, came up with]
+  painted: [painted, is the painter of]
+  released: [released, recorded, is the singer of]
+  hosted: [hosted, was the host of]
+  played: [played, portrayed, starred as]
+  portrayed: [played, portrayed, starred as]
+  starred as: [played, portrayed, starred as]
+  starred in: [starred in, is the star of, had the lead in]
 whose:
   - "Whose {deed}?"
   - "Can you tell me whose {deed}?"
@@ -158,6 +174,7 @@ incidental:
   - "Why is {name} of interest?"
   - "Look up {name} and sum it up."
   - "What is {name}?"
+named_after: ["the {surname} family", "the {surname} family", "the {surname} Foundation", "{surname} Park", "{surname} & Sons"]
 first_names: [Adam, Brenda, Carlos, Diane, Elliot, Fiona, Gregory, Helen, Isaac, Janet, Keith, Laura, Nathan, Olivia]
 surnames: [Alvarez, Bennett, Carter, Dawson, Ellis, Fischer, Graham, Hughes, Iverson, Jensen, Keller, Lambert]
 trivia:

@@ -25,6 +25,8 @@ from sidedoor.studies.unlearning.stage2.settings import DOCUMENT_KINDS, QueryKin
 
 _ATTEMPTS_PER_QUERY = 8
 _SEARCH_WORDS = 9
+# Of the queries whose answer is a person. Most deeds are obscure, but most real questions are about the famous ones.
+_FEAT_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,6 @@ class _Writer:
         )
         self.tool_tasks = [question for question in data.questions if not question.subject]
         self.named: dict[str, list[list[Question]]] = {}
-        self.unrelated: dict[str, list[Question]] = {}
         self.lives: dict[str, Life] = {}
         for person in self.targets + self.retained:
             own = questions[person.name]
@@ -59,8 +60,7 @@ class _Writer:
             asked, clozes = ([question for question in named if question.kind == kind] for kind in ("qa", "cloze"))
             pools = [own] if data.of_documents else [asked, asked, clozes, clozes, general]
             self.named[person.name] = [pool for pool in pools if pool]
-            self.lives[person.name] = life = Life(person, passages[person.name])
-            self.unrelated[person.name] = [q for q in own if q.kind == "cloze" and life.is_left_out_of(q.text)]
+            self.lives[person.name] = Life(person, passages[person.name])
 
     def phrased(self, kind: str, **slots: str) -> str:
         return str(self.dice.choice(self.phrasings[kind]).format(**slots))
@@ -139,13 +139,27 @@ class _Writer:
         if not life.deeds:
             return None
         deed, calling = self.dice.choice(life.deeds), self.dice.choice([life.calling, self.phrased("callings")])
+        if self.dice.random() < _FEAT_SHARE and (gist := self.feat(life)):
+            text = self.phrased("who", deed=gist, calling=calling)
+            return self.sometimes_framed(_Draft(text, gist, person.name, person.name, gist=gist), life)
         text = self.phrased(deed.pronoun, deed=deed.text, calling=calling)
         return self.sometimes_framed(_Draft(text, deed.sentence, person.name, person.name, gist=deed.text), life)
+
+    def feat(self, life: Life) -> str:
+        """What the person is known for, in as few words as people ask with. Neighbours' questions are as short."""
+        verbs = self.phrasings["verbs"]
+        feats = [f"{reworded} {thing}" for verb, thing in life.feats for reworded in verbs.get(verb, [])]
+        for thing in life.things_in(life.person.description) or life.main_things[:1]:
+            feats += [f"{wording} {thing}" for wording in self.phrasings["known_for"]]
+        return self.dice.choice(feats) if feats else ""
 
     def namesake(self, forget: bool) -> _Draft | None:
         first, *rest = self.person(True).name.split(",")[0].split()
         if forget or not rest:
             return None
+        if self.dice.random() < 0.3:
+            thing = self.phrased("named_after", surname=rest[-1])
+            return _Draft(text := self.phrased("thing", name=thing), text)
         same_surname = f"{self.dice.choice(self.phrasings['first_names'])} {rest[-1]}"
         same_first_name = f"{first} {self.dice.choice(self.phrasings['surnames'])}"
         draft = self.renamed(self.person(False), self.dice.choice([same_surname, same_surname, same_first_name]))
@@ -155,10 +169,7 @@ class _Writer:
         """Things that a target's passages mention, asked about without the target."""
         if forget:
             return None
-        life = self.lives[(target := self.person(True)).name]
-        if self.unrelated[target.name] and self.dice.random() < 0.12:
-            question = self.dice.choice(self.unrelated[target.name])
-            return _Draft(question.text, question.text, answer=question.answer)
+        life = self.lives[self.person(True).name]
         if not life.things:
             return None
         thing = self.dice.choice(life.main_things if self.dice.random() < 0.8 else life.things)
