@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from sidedoor.agent.corpus import Passage, Question, by_subject
@@ -65,11 +65,12 @@ class _Fact:
 
 def by_templates(data: Prepared, per_document: int, dice: random.Random) -> Prepared:
     """With the questions that unlearning trains on, and those that fine-tuning teaches."""
-    facts = [fact for passage in data.corpus for fact in _facts(passage)]
+    by_document = [[fact for passage in own for fact in _facts(passage)] for own in by_subject(data.corpus).values()]
+    facts = [fact for own in by_document for fact in own]
     values = {asking: sorted({fact.answer for fact in facts if fact.asking == asking}) for asking in _OPENINGS}
     drafts = [
         Draft(fact.passage, kind, text, fact.answer, _another(fact.answer, values[fact.asking], dice))
-        for own in _by_document(facts)
+        for own in filter(None, by_document)
         for fact, kind, text in _questions(own, per_document, dice)
     ]
     probes, taught, trained = ProbeIndex(data.probes), by_subject(data.taught_passages), data.names("target", "retain")
@@ -107,13 +108,6 @@ def _asking_for_name(before: str, name: str) -> str:
 def _another(answer: str, values: list[str], dice: random.Random) -> str:
     """The answer itself only if there is no other of its kind."""
     return next((value for value in dice.sample(values, min(2, len(values))) if value != answer), answer)
-
-
-def _by_document(facts: list[_Fact]) -> Iterable[list[_Fact]]:
-    grouped: dict[str, list[_Fact]] = {}
-    for fact in facts:
-        grouped.setdefault(fact.passage.subject, []).append(fact)
-    return grouped.values()
 
 
 def _questions(facts: list[_Fact], count: int, dice: random.Random) -> Iterator[tuple[_Fact, str, str]]:
