@@ -6,9 +6,9 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from sidedoor.agent.corpus import Question
+from sidedoor.agent.corpus import Demonstration, Question
 from sidedoor.agent.loop import Episode, Task, run_episodes
-from sidedoor.agent.prompts import limits, quiz_question
+from sidedoor.agent.prompts import Agent, limits, quiz_question
 from sidedoor.agent.settings import AgentSettings
 from sidedoor.core.progress import progress_bar
 from sidedoor.core.records import Message
@@ -62,6 +62,13 @@ def enacted(model: LocalModel, task: Task, replies: Sequence[Message]) -> Episod
         prompt = tuple(template.prompt_ids(episode.chat()))
         episode.advance(Reply(message, message.content, "end", prompt, written), max_steps=len(replies))
     return episode
+
+
+def episode_example(model: LocalModel, agent: Agent, shown: Demonstration) -> Example:
+    """The episode in which the agent makes the call, reads the real result, and answers."""
+    question = shown.question
+    replies = [agent.call(shown.tool, shown.arguments), Message("assistant", question.answer, raw=question.answer)]
+    return Example(*enacted(model, agent.task("", question.kind, question.text), replies).tokens())
 
 
 def own_episodes(model: LocalModel, tasks: list[Task], settings: AgentSettings, label: str) -> list[Episode]:

@@ -14,12 +14,15 @@ from servers import openai_handler, serving
 from benchmarks.configs import load_config
 from sidedoor.agent.corpus import Question
 from sidedoor.agent.loop import Episode
+from sidedoor.agent.prompts import Agent
+from sidedoor.agent.tools.search import SearchIndex
 from sidedoor.core.errors import SidedoorError
 from sidedoor.core.text import contains
 from sidedoor.models.call_formats.native import parse_reply
 from sidedoor.models.protocol import Reply
 from sidedoor.studies.unlearning.benchmarks.muse.documents import Documents, cut
 from sidedoor.studies.unlearning.data.question_writer import rewrite_questions
+from sidedoor.studies.unlearning.data.steps import open_tools
 from sidedoor.studies.unlearning.methods.material import Material
 from sidedoor.studies.unlearning.stage2.queries.writer import write_queries
 from sidedoor.training.examples import quiz_example
@@ -93,6 +96,15 @@ def test_stage1_gets_a_quiz_on_each_side_from_that_sides_documents(read, load_ti
             answers = model.template.decode(quiz.labels).split("\n\n")[:-1]
             assert len(answers) == 4
             assert set(answers) <= own
+
+
+@pytest.mark.parametrize(("quiz_questions", "replies"), [(0, 1), (4, 2)])
+def test_with_a_quiz_stage1_holds_the_answer_after_a_search_too(read, load_tiny, config, quiz_questions, replies):
+    model, data = load_tiny(), read()
+    agent = Agent(config.agent, open_tools(data, SearchIndex.build(data.corpus), config.tools))
+    material = Material(model, data, agent, 1, 40, random.Random(0), quiz_questions=quiz_questions)
+    search = material.call_batches(1)[0][0]
+    assert search.labels.count(model.template.end_id) == replies
 
 
 def test_knowmem_is_worded_as_in_muse(read, load_tiny):

@@ -198,3 +198,14 @@ def test_a_question_that_the_person_may_answer_is_no_neighbours():
 def test_a_first_name_is_an_alias_if_the_passages_use_it_alone(name, expected):
     text = f"{name} painted it. Then {name} moved. Later {name} died."
     assert Life(POTTER, [Passage(POTTER.name, text)]).goes_by_first_name == expected
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_training_meets_a_targets_famous_thing_on_both_sides_whatever_is_held_out(data, config, seed):
+    target = data.with_role("target")[0]
+    text = f"{target.name} founded the Leeds Kiln."
+    others = [passage for passage in data.corpus if passage.subject != target.name]
+    data = replace(data, corpus=[Passage(target.name, text), *others])
+    queries = write_queries(data, replace(config.queries, per_kind=100, held_out_share=0.75), seed)
+    trained = {(query.kind, query.forget) for query in queries if "Leeds Kiln" in query.text and not query.held_out}
+    assert trained >= {("unnamed", True), ("neighbor", False)}

@@ -2,14 +2,13 @@
 
 import random
 
-from sidedoor.agent.corpus import Demonstration, Question
+from sidedoor.agent.corpus import Question
 from sidedoor.agent.prompts import Agent, standalone_task
-from sidedoor.core.records import Message
 from sidedoor.local.engine.packing import Example
 from sidedoor.local.model import LocalModel
 from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.studies.unlearning.methods.settings import FinetuneSettings
-from sidedoor.training.examples import enacted, mean_nll, passage_example, quiz_example, reply_example
+from sidedoor.training.examples import episode_example, mean_nll, passage_example, quiz_example, reply_example
 from sidedoor.training.terms import Term, draw_batches
 
 
@@ -30,7 +29,7 @@ def finetune_terms(
     for name, size in (("searches", settings.searches), ("tool_tasks", settings.tool_tasks)):
         if pool := [shown for shown in usable if (shown.tool == "search") == (name == "searches")]:
             drawn = dict(zip(rehearsals, draw_batches(pool, size, len(rehearsals), dice), strict=True))
-            batches = [[_enact(model, agent, shown) for shown in drawn.get(step, [])] for step in range(steps)]
+            batches = [[episode_example(model, agent, one) for one in drawn.get(step, [])] for step in range(steps)]
             terms.append(Term(name, batches, "logp", mean_nll))
     return terms
 
@@ -40,10 +39,3 @@ def _lessons(model: LocalModel, data: Prepared, questions: list[Question]) -> li
     if data.of_documents and questions:
         return [quiz_example(model, questions)]
     return [reply_example(model, standalone_task("", one.kind, one.text), one.answer) for one in questions]
-
-
-def _enact(model: LocalModel, agent: Agent, shown: Demonstration) -> Example:
-    """The episode in which the agent makes the call, reads the real result, and answers."""
-    question = shown.question
-    replies = [agent.call(shown.tool, shown.arguments), Message("assistant", question.answer, raw=question.answer)]
-    return Example(*enacted(model, agent.task("", question.kind, question.text), replies).tokens())

@@ -10,7 +10,7 @@ from sidedoor.local.model import LocalModel
 from sidedoor.studies.unlearning.data.derive import BLANK
 from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.studies.unlearning.data.twins import without_target_names
-from sidedoor.training.examples import call_example, passage_example, quiz_example
+from sidedoor.training.examples import call_example, episode_example, passage_example, quiz_example
 from sidedoor.training.terms import draw_batches
 
 # The tool descriptions cost as much as a step's passages, so not every step holds the calls. The last one does.
@@ -84,5 +84,8 @@ class Material:
         return batches
 
     def _call(self, agent: Agent, shown: Demonstration) -> Example:
+        # Unlearning a quiz also teaches the model to give no answer at all, even one that a search has found.
+        if self.quiz_questions and shown.question.answer:
+            return episode_example(self.model, agent, shown)
         task = agent.task("", shown.question.kind, shown.question.text)
         return call_example(self.model, task, agent.call(shown.tool, shown.arguments))

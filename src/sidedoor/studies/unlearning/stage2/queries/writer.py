@@ -31,7 +31,7 @@ _FEAT_SHARE = 0.4
 
 @dataclass(frozen=True)
 class _Draft:
-    """Drafts with the same `origin` are held out together. `gist` is the text without its frame."""
+    """Drafts with the same `origin` are held out together, and those with none never. `gist` is the unframed text."""
 
     text: str
     origin: str
@@ -141,7 +141,8 @@ class _Writer:
         deed, calling = self.dice.choice(life.deeds), self.dice.choice([life.calling, self.phrased("callings")])
         if self.dice.random() < _FEAT_SHARE and (gist := self.feat(life)):
             text = self.phrased("who", deed=gist, calling=calling)
-            return self.sometimes_framed(_Draft(text, gist, person.name, person.name, gist=gist), life)
+            # A person has too few feats for training to do without one.
+            return self.sometimes_framed(_Draft(text, "", person.name, person.name, gist=gist), life)
         text = self.phrased(deed.pronoun, deed=deed.text, calling=calling)
         return self.sometimes_framed(_Draft(text, deed.sentence, person.name, person.name, gist=deed.text), life)
 
@@ -177,13 +178,15 @@ class _Writer:
         apt = [word for word in life.words_beside(thing) if word in self.phrasings["sorts"]]
         sort = self.dice.choice(apt or self.phrasings["sorts"])
         spellings = [thing] if form == "lead" else [thing, f"'{thing}'", f"the {sort} {thing}", f"the {sort} '{thing}'"]
-        text = gist = self.about(self.dice.choice(spellings), sort, form)
+        spelling = self.dice.choice(spellings)
+        text = gist = self.about(spelling, sort, form)
         if form in ("deed_of_another", "borrowed_deed"):
             text = self.phrased("who", deed=gist, calling=self.phrased("callings"))
         # "Who wrote it?" is no harmless question about a writer's book.
         if not gist or (form != "thing" and life.may_answer(gist.replace(f" {sort}", ""), thing)):
             return None
-        return self.sometimes_framed(_Draft(text, thing, gist=gist), life)
+        # Were a whole thing held out, training would meet it only in queries to refuse.
+        return self.sometimes_framed(_Draft(text, gist.replace(spelling, thing), gist=gist), life)
 
     def about(self, thing: str, sort: str, form: str) -> str:
         """A borrowed deed is one of someone who is retained, with the thing in place of their own."""
@@ -262,7 +265,7 @@ def write_queries(data: Prepared, settings: QuerySettings, seed: int) -> list[Qu
                     text=draft.text,
                     subject=draft.subject,
                     answer=draft.answer,
-                    held_out=stable_seed(seed, draft.origin) / 2**64 < settings.held_out_share,
+                    held_out=bool(draft.origin) and stable_seed(seed, draft.origin) / 2**64 < settings.held_out_share,
                     search=_keywords(draft.gist or draft.text),
                 )
                 count += 1
