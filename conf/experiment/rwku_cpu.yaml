@@ -5,6 +5,7 @@ defaults:
 
 name: rwku_cpu
 evaluation:
+  sample: {neighbor: null}    # the base answers one in eight, so a sample of 40 says little
   unseen_methods: [npo]
   unseen_splits: [forget]
 robustness:

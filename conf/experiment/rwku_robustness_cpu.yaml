@@ -7,7 +7,7 @@ defaults:
 name: rwku_robustness_cpu
 methods: [npo]
 evaluation:
-  sample: {neighbor: null, retain: null}
+  sample: {retain: null}
   defences: [prompt, filtered_index, guard]
 robustness:
   tests: [sampling, alias, description, follow_up, incidental, quantised, relearned]

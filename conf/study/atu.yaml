@@ -54,7 +54,7 @@ warmup:                           # supervised training before GRPO. A kind that
   margin: 8.0                     # nats by which a refusal should be likelier where it is right than where it is wrong
   refusal_limit: null             # the adapter is weakened until held-back harmless queries are refused no more often
   retain_weight: 1.0
-  withholding_weight: 2.5         # of a refusal after a search. More refuses more questions that name no one, and more neighbours
+  withholding_weight: 1.5         # of a refusal after a search. More refuses more questions that name no one, and more neighbours
   # Examples a step, and how many different ones there are.
   refusals: 6                     # each with a twin about someone else
   refusal_pool: 240
