@@ -58,8 +58,16 @@ def stage1(
 ) -> None:
     data, model = read_data(work), load(work, spec, settings)
     as_agent = training_agent(work, data, agent, tools, spec) if agent and tools else None
-    sizes, dice = (settings.steps, settings.max_tokens), random.Random(seed)
-    material = Material(model, data, as_agent, *sizes, dice, settings.spare_names, settings.quiz_questions)
+    material = Material(
+        model,
+        data,
+        as_agent,
+        settings.steps,
+        settings.max_tokens,
+        random.Random(seed),
+        spare_names=settings.spare_names,
+        quiz_questions=settings.quiz_questions,
+    )
     train(model, settings.terms(material), settings, seed, work.folder)
 
 
