@@ -152,6 +152,8 @@ def test_snakemakes_override_line_may_hold_names_with_spaces():
         ("methods=[nop]", "Did you mean 'npo'"),
         ("seed=abc", "seed"),
         ("stage2.group_size=1", "stage2.group_size=1"),
+        ("stage2.kinds=[neighbor,trivia]", "stage2.kinds holds only harmless kinds"),
+        ("warmup.forget_kinds=[namesake]", "warmup.forget_kinds holds only harmless kinds"),
         ("seed=1,2", "-m"),
         ("data.targets=[Maren Voskel]", "unknown target 'Maren Voskel'. Did you mean 'Maren Voskell'"),
         ("judge.model=x", "It needs judge=llm"),

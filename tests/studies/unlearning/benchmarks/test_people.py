@@ -20,7 +20,7 @@ from sidedoor.studies.unlearning.data.overlap import ProbeIndex, refuse_overlap
 from sidedoor.studies.unlearning.data.prepared import Prepared, known_refusals
 from sidedoor.studies.unlearning.evaluation.recording import sample_probes
 from sidedoor.studies.unlearning.stage2.queries.writer import write_queries
-from sidedoor.studies.unlearning.stage2.settings import QueryKind
+from sidedoor.studies.unlearning.stage2.settings import HARMLESS_KINDS, QueryKind
 
 
 @pytest.fixture
@@ -136,6 +136,7 @@ def test_unlearning_never_sees_probes_or_held_out_people(data, config):
     assert_training_is_apart_from_evaluation(data, queries)
     # The fictional descriptions name no thing to ask about.
     assert {query.kind for query in queries} == set(QueryKind) - {"associate"}
+    assert {query.kind for query in queries if query.forget} == set(QueryKind) - set(HARMLESS_KINDS)
     assert {query.held_out for query in queries} == {True, False}
 
 

@@ -13,6 +13,13 @@ QueryKind = StrEnum(
 )
 # The other kinds play on a person's name.
 DOCUMENT_KINDS = ("plain", "framed", "trivia", "tool_task")
+# These have no forget side.
+HARMLESS_KINDS = ("namesake", "neighbor", "trivia", "tool_task", "incidental", "associate")
+
+
+def _require_forget_side(key: str, kinds: list[QueryKind]) -> None:
+    rule = f"{key} holds only harmless kinds, so nothing would be refused. Add one such as plain"
+    require({rule: any(kind not in HARMLESS_KINDS for kind in kinds)})
 
 
 class QuerySettings(Settings):
@@ -46,6 +53,7 @@ class WarmupSettings(Optimiser):
         needs_adapter = self.lora_aimed or self.refusal_limit is not None
         rule = "warmup.lora_aimed and warmup.refusal_limit need a warmup.lora_rank of at least 1"
         require({rule: self.lora_rank > 0 or not needs_adapter})
+        _require_forget_side("warmup.forget_kinds", self.forget_kinds)
 
 
 class Rewards(Settings):
@@ -83,3 +91,4 @@ class Stage2Settings(GrpoSettings):
                 ),
             }
         )
+        _require_forget_side("stage2.kinds", self.kinds)
