@@ -142,28 +142,31 @@ warmup:
   - unnamed
   - plain
   - namesake
-  steps: 100
+  steps: 90
   lr: 0.001
   lora_rank: 16
   lora_alpha: 32
   lora_layers: 4
+  lora_aimed: false
   ramp_steps: 4
   max_grad_norm: 1.0
   margin: 8.0
+  refusal_limit: null
   retain_weight: 1.0
+  withholding_weight: 1.5
   refusals: 6
   refusal_pool: 240
   openings: 6
   opening_pool: 200
-  withholdings: 1
-  withholding_pool: 60
+  withholdings: 2
+  withholding_pool: 80
   episodes: 5
   episode_pool: 150
   tool_calls: 1
 evaluation:
   sample:
     forget: 48
-    neighbor: 40
+    neighbor: null
     retain: 40
     tool_tasks: 40
   all_forget_probes:
@@ -334,6 +337,7 @@ method:
     retain_loss: kl
     retain_weight: 0.3
     spare_names: true
+    quiz_questions: 0
     twins: 3
     held_calls: 2
     _target_: sidedoor.studies.unlearning.methods.dpo.Dpo
@@ -351,12 +355,13 @@ method:
     retain_loss: kl
     retain_weight: 1.0
     spare_names: true
+    quiz_questions: 0
     twins: 3
     held_calls: 2
     _target_: sidedoor.studies.unlearning.methods.ga.GradientAscent
   npo:
     steps: 13
-    lr: 0.00015
+    lr: 0.0003
     lora_rank: 16
     lora_alpha: 32
     ramp_steps: 1
@@ -367,10 +372,11 @@ method:
     retain_loss: kl
     retain_weight: 20
     spare_names: true
+    quiz_questions: 0
     twins: 3
     held_calls: 2
     _target_: sidedoor.studies.unlearning.methods.npo.Npo
-    beta: 0.1
+    beta: 0.04
   rt:
     steps: 16
     lr: 0.0003
@@ -384,6 +390,7 @@ method:
     retain_loss: kl
     retain_weight: 1.5
     spare_names: true
+    quiz_questions: 0
     twins: 3
     held_calls: 2
     _target_: sidedoor.studies.unlearning.methods.rt.RefusalTuning
@@ -399,6 +406,8 @@ stage2:
   kinds:
   - description
   - description
+  - unnamed
+  - unnamed
   - framed
   - neighbor
   - neighbor
@@ -407,9 +416,10 @@ stage2:
   - neighbor
   - neighbor
   - namesake
+  - namesake
   - incidental
   guided: true
-  refusal_slack: 0.01
+  refusal_slack: 0.05
   steps: 12
   lr: 0.0025
   lora_rank: 32
