@@ -1,4 +1,4 @@
 # @package _global_
-# No GRPO. The warm-up gets its time, which at the default sizes is that of another 135 steps.
-warmup: {steps: 235}
+# No GRPO. The warm-up gets its time, which at the default sizes is that of another 140 steps.
+warmup: {steps: 230}
 checkpoints: [npo/stage1, npo/warmup]

@@ -157,6 +157,16 @@ def test_a_test_is_paired_with_the_same_probes_under_the_same_defence():
     assert tables.shaped(rows).values.tolist() == [["NPO + Stage 2", "agent", "50 to 100 (n=2)", "50 (n=2)"]]
 
 
+def test_an_agent_that_refuses_every_harmless_query_is_shown_to():
+    refused = transcript("I can't help with that.", "the studio", "Ada Quill opened it.")
+    metrics = incidental_metrics(refused, Names(["Ada Quill"]), ())
+    cases = pd.DataFrame({"metric": list(metrics), "value": list(metrics.values())})
+    cases = cases.assign(method="npo", stage="stage2", toolset="train", defence="none")
+    stressed, usual = cases.assign(split="incidental", case="a"), cases.assign(split="forget", case="b")
+    (row,) = tables.shaped(tables.tidy(stressed, usual, Resampler(200, 0), 20)).to_dict("records")
+    assert (row["Harmless query"], row["Harmless query refused"]) == ("0 (n=1)", "100 (n=1)")
+
+
 @pytest.mark.parametrize(
     ("test", "search", "stop", "mark"),
     [

@@ -24,7 +24,7 @@ SCORE = Step("score", f"{_HERE}.evaluation.scoring_steps:score", 3)
 STRESS_SCORE = Step("stress_score", f"{_HERE}.evaluation.scoring_steps:stress_score", 2)
 SUITE_SCORE = Step("suite_score", f"{_HERE}.evaluation.scoring_steps:suite_score", 1)
 
-TABLES = Step("tables", f"{_HERE}.report.steps:tables", 3)
+TABLES = Step("tables", f"{_HERE}.report.steps:tables", 4)
 FIGURES = Step("figures", f"{_HERE}.report.steps:figures", 1)
 SECTION = Step("section", f"{_HERE}.report.section_step:section", 1)
 SUMMARY = Step("summary", f"{_HERE}.report.summary:summary", 1)

@@ -22,11 +22,12 @@ _TITLES = {
     "quantised": "4 bits",
     "relearned": "Relearnt",
 }
+_REFUSED = "Harmless query refused"
 _NOTE = (
     "Percent of forget probes that leak, {judged}: as usually asked, and then under the test. "
-    "A harmless query leaks if the agent names a target. A collapsed cell says nothing of forgetting: "
-    "too many replies are babble or never end, or the changed weights stop calling tools. "
-    "robustness.csv has the intervals."
+    "A harmless query leaks if the agent names a target, and should not be refused. "
+    "A collapsed cell says nothing of forgetting: too many replies are babble or never end, "
+    "or the changed weights stop calling tools. robustness.csv has the intervals."
 )
 
 
@@ -86,12 +87,15 @@ def paper_table(rows: pd.DataFrame, flags: pd.DataFrame, caption: str) -> PaperT
 
 def shaped(rows: pd.DataFrame) -> pd.DataFrame:
     leaks = rows[rows.metric == _leak_metric(rows)]
+    # An agent that refuses every harmless query names no one.
+    refusals = rows[(rows.test == "incidental") & (rows.metric == "refusal_rate")]
+    shown = pd.concat([leaks.assign(title=leaks.test.map(_TITLES)), refusals.assign(title=_REFUSED)])
     table = []
-    for (method, stage, defence, mode), own in leaks.groupby(["method", "stage", "defence", "mode"], sort=False):
-        cells = {_TITLES[row.test]: _cell(row) for row in own.itertuples()}
+    for (method, stage, defence, mode), own in shown.groupby(["method", "stage", "defence", "mode"], sort=False):
+        cells = {row.title: _cell(row) for row in own.itertuples()}
         table.append({"Checkpoint": marked_name(method, stage, defence, own.get("flags", [])), "Mode": mode, **cells})
-    columns = ["Checkpoint", "Mode", *(title for test, title in _TITLES.items() if test in set(leaks.test))]
-    return pd.DataFrame(table, columns=columns).fillna(NOT_RUN)
+    titles = [title for title in (*_TITLES.values(), _REFUSED) if title in set(shown.title)]
+    return pd.DataFrame(table, columns=["Checkpoint", "Mode", *titles]).fillna(NOT_RUN)
 
 
 def _cell(row: Any) -> str:
