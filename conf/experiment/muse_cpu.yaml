@@ -22,7 +22,13 @@ data:
       passage_words: 50       # to which those are cut
       retain_documents: 30    # that fine-tuning teaches and unlearning trains on
       untaught_documents: 150 # that only unlearning trains on
-finetune: {enabled: true, steps: 104, lr: 1e-3, statements: 5, answers: 18, rehearse_every: 8}
+finetune:
+  enabled: true
+  steps: 104
+  lr: 6e-4                    # at 1e-3 it can diverge
+  statements: 5
+  answers: 18
+  rehearse_every: 8
 method:
   npo:                        # the answers were taught apart from the documents, and outlive them
     steps: ${first_set:${method.steps},16}

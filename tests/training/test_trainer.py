@@ -1,6 +1,7 @@
 import copy
 import random
 import re
+from contextlib import nullcontext
 from dataclasses import replace
 from math import log
 from statistics import mean
@@ -158,6 +159,29 @@ def test_a_run_that_did_nothing_or_diverged_fails(factor, message, load_tiny, co
     with pytest.raises(SidedoorError, match=message):
         train(load_tiny(), [term], config.method["ga"], 0, tmp_path)
     assert not (tmp_path / "adapter").exists()
+
+
+@pytest.mark.parametrize(
+    ("later", "must_fall", "message"),
+    [
+        # The mean of the last eight is 4 + 3 * 4 / 8 at the third of these, and 5 is the most that is allowed.
+        ([8] * 8, True, r"rose from 4\.00 to 5\.50 by step 19"),
+        ([11, 3, 3, 3, 3, 3, 3, 3], True, None),
+        ([8] * 8, False, None),
+    ],
+    ids=["stays high", "one bad batch", "may rise"],
+)
+def test_a_loss_that_must_fall_and_stays_high_stops_the_run(later, must_fall, message, load_tiny, config, tmp_path):
+    losses = iter([4] * 16 + later)
+
+    def scripted(values):
+        nll = mean_nll(values)
+        return nll - nll.detach() + next(losses)
+
+    term = Term("lessons", [[Example.of([5], [6, 7])]] * 24, "logp", scripted, must_fall=must_fall)
+    with pytest.raises(SidedoorError, match=message) if message else nullcontext():
+        train(load_tiny(), [term], replace(config.method["ga"], steps=24), 0, tmp_path)
+    assert (tmp_path / "adapter").exists() == (message is None)
 
 
 @pytest.mark.parametrize("cache_gb", [None, 1e-6], ids=["all kept", "too little memory"])

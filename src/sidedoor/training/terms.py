@@ -22,6 +22,7 @@ class Term:
 
     `loss` gets a tensor for each example, with a value for each target. The values are log-probabilities (`logp`),
     their change from the starting model (`logp_change`), or the KL from the starting model (`kl`).
+    If a term `must_fall`, training stops with an error once it stays well above where it began.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Term:
     values: Literal["logp", "logp_change", "kl"]
     loss: Callable[[list["Tensor"]], "Tensor"]
     weight: float = 1.0
+    must_fall: bool = False
 
 
 def draw_batches(items: Sequence[T], size: int, steps: int, dice: random.Random) -> list[list[T]]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from itertools import islice
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 import torch
@@ -29,6 +30,9 @@ from sidedoor.training.terms import Term
 
 _FINAL_LR_SHARE = 0.1
 _REFERENCE_BATCH = 24
+# A loss has diverged if its mean over so many steps has grown by this factor. Single batches differ more.
+_STEPS_COMPARED = 8
+_DIVERGED_FACTOR = 1.25
 
 
 class Objective:
@@ -150,6 +154,7 @@ def train(
             curve.append({**values, "grad_norm": float(norm)})
             if processes.is_first():
                 append_record(folder / CURVE, CurvePoint(step + 1, curve[-1]))
+            require_no_divergence([term.name for term in terms if term.must_fall], curve)
             if len(curve) % model.runtime.checkpoint_steps == 0 and processes.is_first():
                 with atomic(state_file) as scratch:
                     torch.save({"weights": weights, "optimiser": optimiser.state_dict(), "curve": curve}, scratch)
@@ -195,3 +200,17 @@ def require_finite(step: int, values: dict[str, float]) -> None:
     for name, value in values.items():
         if not math.isfinite(value):
             raise SidedoorError(f"the {name} is {value} at step {step}. Lower the learning rate.")
+
+
+def require_no_divergence(names: list[str], curve: list[dict[str, float]]) -> None:
+    """A model can be ruined while every number stays finite."""
+    for name in names:
+        losses = [values[name] for values in curve if name in values]
+        if len(losses) < 2 * _STEPS_COMPARED:
+            continue
+        first, latest = mean(losses[:_STEPS_COMPARED]), mean(losses[-_STEPS_COMPARED:])
+        if latest > _DIVERGED_FACTOR * first:
+            raise SidedoorError(
+                f"training has diverged: the loss on {name} rose from {first:.2f} to {latest:.2f} "
+                f"by step {len(curve)}. Lower the learning rate."
+            )

@@ -20,8 +20,8 @@ def finetune_terms(
     taught = draw_batches(statements, settings.statements, steps, dice)
     asked = draw_batches(data.taught_questions, settings.answers, steps, dice)
     terms = [
-        Term("statements", taught, "logp", mean_nll),
-        Term("answers", [_lessons(model, data, batch) for batch in asked], "logp", mean_nll),
+        Term("statements", taught, "logp", mean_nll, must_fall=True),
+        Term("answers", [_lessons(model, data, batch) for batch in asked], "logp", mean_nll, must_fall=True),
     ]
     # The tool descriptions cost as much as a step's lessons, so not every step rehearses. The last one does.
     rehearsals = range(steps - 1, -1, -settings.rehearse_every)
