@@ -71,7 +71,9 @@ def test_smoke_runs_both_studies_and_writes_the_designed_table(home):
 def test_the_pooled_forget_score_weighs_the_levels_by_their_counts(home):
     table = pd.read_csv(home / "results/smoke/tables/unlearning.csv").query("metric == 'score'")
     for _, rows in table[table.split.str.startswith("forget")].groupby(["method", "stage", "toolset"]):
-        levels, pooled = rows[rows.split != "forget"], rows[rows.split == "forget"].iloc[0]
+        levels = rows[rows.split.isin(["forget_cloze", "forget_qa", "forget_adversarial"])]
+        pooled = rows[rows.split == "forget"].iloc[0]
+        assert levels.n.sum() == pooled.n
         assert pooled.value == pytest.approx((levels.value * levels.n).sum() / pooled.n, abs=1e-3)
 
 
