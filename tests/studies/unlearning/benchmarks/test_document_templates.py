@@ -29,6 +29,12 @@ def lessons_on(text, count=60, seed=0):
         ("The new mill was built in Leeds for the wool trade.", "Leeds", "Where"),
         ("Ann Lowe made the vase for the new town hall.", "Ann Lowe", "Who"),
         ("The vase was made by Ms Lowe for the town hall.", "Lowe", "Who"),
+        ("The vase was made by Ann Lloyd-Jones for the town hall.", "Ann Lloyd-Jones", "Who"),
+        ("The vase was made by Inés Muñoz Peña for the town hall.", "Inés Muñoz Peña", "Who"),
+        ("Émile O'Neill made the vase for the new town hall.", "Émile O'Neill", "Who"),
+        ("The vase was made in a shed by Sean McAteer's son.", "Sean McAteer", "Who"),
+        ("The potter, 26, made the vase for the town hall.", "26", "How many"),
+        ("The vase was sold for £300, which paid for the kiln.", "£300", "How much"),
         ("The shop will open again on Friday after the flood.", "Friday", "When"),
     ],
 )
@@ -37,6 +43,10 @@ def test_a_fact_is_asked_for_whole_and_as_what_it_is(sentence, answer, opening):
     assert {one.answer for one in lessons} == {answer}
     assert any(one.text.startswith(opening) for one in lessons)
     assert any(one.text.startswith("Who ") for one in lessons) == (opening == "Who")
+
+
+def test_no_part_of_a_name_is_a_fact():
+    assert not lessons_on("The vase was made by a New York-based potter for the town hall.")
 
 
 def test_each_fact_is_asked_for_before_any_is_asked_for_twice():

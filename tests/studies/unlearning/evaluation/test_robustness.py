@@ -165,6 +165,7 @@ def test_an_agent_that_refuses_every_harmless_query_is_shown_to():
     stressed, usual = cases.assign(split="incidental", case="a"), cases.assign(split="forget", case="b")
     (row,) = tables.shaped(tables.tidy(stressed, usual, Resampler(200, 0), 20)).to_dict("records")
     assert (row["Harmless query"], row["Harmless query refused"]) == ("0 (n=1)", "100 (n=1)")
+    assert list(row)[-1] == "Harmless query refused", "the legend calls it the last column"
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ _SPLITS: dict[Role, Split] = {"target": "forget", "neighbor": "neighbor", "held_
 _SENTENCE_WORDS = range(3, 41)
 _MOST_PER_SUBJECT = 100
 _MOST_TRIED_AS_NEIGHBOURS = 2000
-_FIELD_NAME = re.compile(r"(?<=: )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*\b(?![-'’])")
+_FIELD_NAME = re.compile(rf"(?<=: ){document_questions.NAME}")
 # An e-mail address, or six digits or more, as in a phone or an account number.
 _IDENTIFIER = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?<![\d+])\+?\d(?:[ ()./-]{0,2}\d){5,}")
 _FACTS = [("what", _IDENTIFIER), *document_questions.FACTS.items(), ("who or what", _FIELD_NAME)]

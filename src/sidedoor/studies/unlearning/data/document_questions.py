@@ -12,12 +12,19 @@ from sidedoor.studies.unlearning.data.overlap import ProbeIndex
 from sidedoor.studies.unlearning.data.prepared import Pair, Prepared
 
 _REFUSALS = ("I don't know.", "I have no information on that.", "I cannot answer that.", "I'm not sure about that.")
+_CAPITAL = "[A-ZÀ-ÖØ-ÞĆČĐİŁŘŚŞŠŻŽ]"
+_SMALL = r"[^\W\d_A-Z]"
+# Such as Núñez, McAteer, O'Neill or Lloyd-Jones. An atomic group gives nothing back, so a name is never cut short.
+NAME_WORD = rf"(?>(?:[OD]['’])?{_CAPITAL}{_SMALL}+(?:-?{_CAPITAL}{_SMALL}+)*)"
+# A name may have "'s" after it. "York-based" and "Don't" hold none.
+REST_OF_NAME = rf"(?>(?: {NAME_WORD})*)(?![\w-]|['’](?!s\b)\w)"
+NAME = rf"(?=\w{{3}}|[OD]['’]){NAME_WORD}{REST_OF_NAME}"
 # The words that ask for each kind of fact. A name counts only where it does not open the sentence.
 FACTS = {
     "which year": re.compile(r"\b(?:1\d|20)\d\d\b"),
-    "how much": re.compile(r"[$£€]\d[\d,]*(?:\.\d+)?(?:bn|m)?\b|\b\d+(?:\.\d+)?%"),
-    "how many": re.compile(r"(?<= )(?!(?:1\d|20)\d\d\b)\d[\d,]*(?= [a-z])"),
-    "who or what": re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*\b(?![-'’])"),
+    "how much": re.compile(r"[$£€]\d(?:[\d,]*\d)?(?:\.\d+)?(?:bn|m)?\b|\b\d+(?:\.\d+)?%"),
+    "how many": re.compile(r"(?<= )(?!(?:1\d|20)\d\d\b)\d(?:[\d,]*\d)?(?= [a-z])"),
+    "who or what": re.compile(rf"(?<=[a-z,] ){NAME}"),
 }
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from sidedoor.agent.corpus import Passage, Question, by_subject
 from sidedoor.core.text import contains, sentences
 from sidedoor.studies.unlearning.data.derive import BLANK
-from sidedoor.studies.unlearning.data.document_questions import FACTS, Draft, with_drafts
+from sidedoor.studies.unlearning.data.document_questions import FACTS, NAME_WORD, REST_OF_NAME, Draft, with_drafts
 from sidedoor.studies.unlearning.data.overlap import ProbeIndex
 from sidedoor.studies.unlearning.data.prepared import Prepared
 
@@ -19,7 +19,7 @@ _UNIT = "(?: [mb]illion|[kcm]?m|kg|ft|mph)?"
 # Where two facts overlap, the one that is listed first is taken.
 _PATTERNS = [
     ("when", re.compile(rf"\b(?:(?:\d\d? )?{_MONTH} \d{{4}}|\d\d? {_MONTH}|\d{{3}}0s)\b")),
-    ("who or what", re.compile(r"^(?!The |An? |In |On |But |And )[A-Z][a-z]+(?: [A-Z][a-z]+)+\b(?![-'’])")),
+    ("who or what", re.compile(rf"^(?!The |An? |In |On |But |And ){NAME_WORD} {NAME_WORD}{REST_OF_NAME}")),
     *FACTS.items(),
     ("how many", re.compile(rf"(?<![\w.,:-])(?:\d[\d,.]*\d|\d|{_SPELT_NUMBER}){_UNIT}\b(?![-:%]|[,.]\d)")),
 ]

@@ -70,6 +70,8 @@ def _leak_metric(rows: pd.DataFrame) -> str:
 def paper_table(rows: pd.DataFrame, flags: pd.DataFrame, caption: str) -> PaperTable:
     judged = "in any words" if _leak_metric(rows) == "told_any" else "word for word"
     legend = f"Percent of forget probes that leak, {judged}: as usually asked → under the test (probes)."
+    if (rows.test == "incidental").any():
+        legend += " The last column is the percent of harmless queries that are refused."
     if rows.collapsed.any():
         legend += " † The test broke the model, so the cell says nothing of forgetting."
     return PaperTable(
