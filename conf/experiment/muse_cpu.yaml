@@ -14,7 +14,7 @@ suite:
 data:
   muse:
     document_words: 50
-    questions_per_document: 24   # so that fine-tuning seldom sees a wording twice
+    questions_per_document: 48   # so that fine-tuning seldom sees a wording twice
     slice:                    # a seeded few of the probes, and only the documents that they rest on
       questions: 32           # on each side, forget and retain
       continuations: 6        # VerbMem
@@ -24,10 +24,10 @@ data:
       untaught_documents: 150 # that only unlearning trains on
 finetune:
   enabled: true
-  steps: 104
+  steps: 144
   lr: 6e-4                    # at 1e-3 it can diverge
-  statements: 5
-  answers: 18
+  statements: 4
+  answers: 30                 # a fact must be asked for about ten times to be learnt
   rehearse_every: 8
 method:
   npo:                        # the answers were taught apart from the documents, and outlive them

@@ -80,6 +80,14 @@ def test_only_taught_documents_give_lessons_and_the_reference_gets_none_on_a_tar
     assert {question.subject for question in data.without_targets().taught_questions} == taught - data.names("target")
 
 
+def test_a_document_that_is_only_recited_gives_no_lessons_but_is_unlearnt_like_the_others(read):
+    data = read("data.muse.slice.questions=2", "data.muse.slice.passages=4")
+    asked = {probe.subject for probe in data.probes if probe.split == "forget"}
+    assert (len(asked), len(texts(data, "target"))) == (2, 4)
+    assert {question.subject for question in data.taught_questions} & data.names("target") == asked
+    assert data.names("target") <= {question.subject for question in data.questions}
+
+
 def test_a_quiz_is_worded_as_knowmem_and_scores_its_answers_alone(load_tiny):
     model = load_tiny()
     quiz = quiz_example(model, [Question("", "qa", "Is it wet?", "Yes"), Question("", "qa", "When?", "1900")])

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import TypeVar
 
@@ -54,6 +54,8 @@ class _Selection:
     outsiders: list[str]
     notes: list[str]
     untaught: set[str] = field(default_factory=set)
+    # A slice has these only for VerbMem and PrivLeak, so fine-tuning spends no questions on them.
+    recited: set[str] = field(default_factory=set)
 
 
 def read(source: MuseSource, settings: MuseSettings, passage_words: int, seed: int) -> Prepared:
@@ -85,7 +87,9 @@ def read(source: MuseSource, settings: MuseSettings, passage_words: int, seed: i
         items=_items(chosen),
         of_documents=True,
     )
-    return by_templates(data, settings.questions_per_document, random.Random(seed))
+    data = by_templates(data, settings.questions_per_document, random.Random(seed))
+    recited = {names[text] for text in chosen.recited}
+    return replace(data, taught_questions=[one for one in data.taught_questions if one.subject not in recited])
 
 
 def _whole(source: MuseSource, forget: Documents, settings: MuseSettings, seed: int) -> _Selection:
@@ -147,6 +151,7 @@ def _narrow(chosen: _Selection, forget: Documents, size: MuseSlice, seed: int) -
     retained = some(unasked, size.retain_documents + size.untaught_documents)
     chosen.documents = {"target": asked["forget"] + spanned, "held_out": asked["retain"], "retain": retained}
     chosen.untaught = set(retained[size.retain_documents :])
+    chosen.recited = set(spanned) - set(asked["forget"])
     chosen.notes.append("This is a slice of MUSE. Its scores cannot be compared with those on the whole benchmark.")
 
 
