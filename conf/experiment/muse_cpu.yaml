@@ -29,6 +29,7 @@ finetune:
   statements: 4
   answers: 30                 # a fact must be asked for about ten times to be learnt
   rehearse_every: 8
+  tool_tasks: 2               # the short answers teach it to copy a text in place of the result
 method:
   npo:                        # the answers were taught apart from the documents, and outlive them
     steps: ${first_set:${method.steps},16}
