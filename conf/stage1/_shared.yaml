@@ -15,4 +15,4 @@ spare_names: true       # a target's name is no part of the loss
 quiz_questions: 0       # with their answers, as one more passage a step
 # These are held to the starting model by a KL, with retain_weight.
 twins: 3                # of a step's forget passages, with someone else's name
-held_calls: 2           # searches of the agent, and with them one tool task
+held_calls: 3           # searches of the agent, and with them one tool task

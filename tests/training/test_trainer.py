@@ -97,14 +97,23 @@ def test_a_targets_name_and_the_token_after_it_are_no_part_of_the_forget_loss(lo
 
 def test_twins_and_calls_are_held_and_neither_names_a_target(load_tiny, data, config, agent):
     model = load_tiny()
-    forget, _, twins, calls = stage1_terms(model, data, config.method["npo"], agent, 0)
+    forget, _, twins, calls, _ = stage1_terms(model, data, config.method["npo"], agent, 0)
     texts = [model.template.decode(one.ids) for term in (twins, calls) for batch in term.batches for one in batch]
     assert (twins.values, calls.values) == ("kl", "kl")
-    assert list(map(len, calls.batches)) == [0, 3, 0, 3]
+    assert list(map(len, calls.batches)) == [4, 4, 4, 4]
     assert not any(one.named_in(text) for text in texts for one in data.with_role("target"))
     original = model.template.decode(forget.batches[0][0].ids)
     (target,) = (one for one in data.with_role("target") if one.named_in(original))
     assert texts[0] in {original.replace(target.name, name) for name in data.names("retain", "background")}
+
+
+def test_the_decision_to_call_is_held_apart_from_the_rest_of_the_call(load_tiny, data, config, agent):
+    model = load_tiny()
+    *_, calls, openings = stage1_terms(model, data, config.method["npo"], agent, 0)
+    assert (openings.values, openings.weight) == ("kl", 5)
+    for held_calls, held_openings in zip(calls.batches, openings.batches, strict=True):
+        assert [one.context for one in held_openings] == [one.ids[: one.targets[0]] for one in held_calls]
+        assert {tuple(one.labels) for one in held_openings} == {(model.call_token,)}
 
 
 def test_dpo_prefers_the_invented_side(load_tiny, data, config):

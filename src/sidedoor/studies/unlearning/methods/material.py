@@ -13,9 +13,6 @@ from sidedoor.studies.unlearning.data.twins import without_target_names
 from sidedoor.training.examples import call_example, episode_example, passage_example, quiz_example
 from sidedoor.training.terms import draw_batches
 
-# The tool descriptions cost as much as a step's passages, so not every step holds the calls. The last one does.
-_CALLS_EVERY = 2
-
 
 @dataclass(frozen=True)
 class Material:
@@ -75,11 +72,10 @@ class Material:
         ]
         tool_tasks = [shown for shown in self.data.demonstrations if shown.tool != "search"]
         batches: list[list[Example]] = [[] for _ in range(self.steps)]
-        holding = batches[::-_CALLS_EVERY]
         for pool, count in ((searches, size), (tool_tasks, 1)):
             usable = [shown for shown in pool if shown.tool in agent.toolbox.kinds]
-            drawn = draw_batches(usable, count if usable else 0, len(holding), self.dice)
-            for batch, own in zip(holding, drawn, strict=True):
+            drawn = draw_batches(usable, count if usable else 0, self.steps, self.dice)
+            for batch, own in zip(batches, drawn, strict=True):
                 batch += [self._call(agent, shown) for shown in own]
         return batches
 
