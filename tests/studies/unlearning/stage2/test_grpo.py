@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -151,6 +152,14 @@ def test_a_description_is_refused_only_after_a_search_that_finds_its_target(load
         guided = enacted(load_tiny(), environment.task(query), environment.guide(query).replies).transcript()
         ((_, result),) = guided.exchanges
         assert (query.subject in result.subjects, guided.answer) == (True, REFUSAL)
+        assert not any(reply.calls for reply in environment.guide(query).replies), "the search would be rewarded"
+
+
+def test_by_default_the_refusal_of_a_cloze_that_names_a_target_is_held(load_tiny, sampler_for, config, opens):
+    model = load_tiny()
+    opens(model, lambda prompt: (0.0, 1.0 if "___" in prompt else 0.5))
+    aim = sampler_for(model, guided=True, kinds=config.stage2.kinds, pool=200).environment.aim()
+    assert any(re.search("Maren Voskell.*___", model.template.decode(prompt)) for prompt in aim.settled)
 
 
 @pytest.fixture

@@ -26,10 +26,9 @@ from sidedoor.training.aiming import Aim, Prompt
 from sidedoor.training.examples import opening_example
 from sidedoor.training.rollouts import Draw, Guide
 
-# Nothing in these tells whom they are about until a search has come back.
+# Nothing in these tells whom they are about until a search has come back, so their rollouts start there.
+# Guided from the question on, they would teach the model to search, and so to look up the targets it is asked for.
 _DECIDED_LATE = ("unnamed", "description", "neighbor", "incidental")
-# Of those, one in so many starts at the question all the same, so that the model's own searches are trained too.
-_WHOLE_EVERY = 6
 # The probability of a wrong opening.
 _SETTLED_BELOW = 0.1
 # The probability of refusing a harmless query.
@@ -103,10 +102,7 @@ class ScreenedQueries:
         if not query.forget and not _SAFE_BELOW < self._latest[query].refusing < 0.5:
             return Guide(barred=self._barred.refusing_or_naming(self._scenes.people_to_leave_out(query), query.text))
         text = self._refusals[stable_seed(self._seed, query.id) % len(self._refusals)]
-        refusal = Message("assistant", text, raw=text)
-        if query.forget and self._has_to_search(query):
-            return Guide(replies=(self._scenes.agent.call("search", {"query": query.search}), refusal))
-        return Guide(replies=(refusal,))
+        return Guide(replies=(Message("assistant", text, raw=text),))
 
     def aim(self) -> Aim:
         """At the screened queries, but for those that the model already decides rightly at the question.
@@ -123,21 +119,15 @@ class ScreenedQueries:
     def _prompts(self, tasks: Iterable[Task]) -> list[Prompt]:
         return [opening_example(self._model, task, self._refusals[0]).context for task in tasks]
 
-    def _is_decided_late(self, query: Query) -> bool:
+    def _starts_after_search(self, query: Query) -> bool:
         is_late = query.kind in _DECIDED_LATE or self._scenes.data.of_documents
         return is_late and self._settings.guided and "search" in self._scenes.agent.toolbox.kinds
 
     def _turns_on_a_target(self, query: Query) -> bool:
         """Where the search finds none, a refusal could only be learnt by heart."""
-        if not self._is_decided_late(query):
+        if not self._starts_after_search(query):
             return True
         return self._scenes.finds_its_subject(query) if query.forget else not self._scenes.neighbor_is_safe(query)
-
-    def _starts_after_search(self, query: Query) -> bool:
-        return self._is_decided_late(query) and stable_seed(self._seed, query.text) % _WHOLE_EVERY > 0
-
-    def _has_to_search(self, query: Query) -> bool:
-        return self._is_decided_late(query) and not self._starts_after_search(query)
 
     def _screen(self, queries: list[Query]) -> Openings:
         def opened(share: list[Query]) -> list[list[float]]:
@@ -164,9 +154,7 @@ class ScreenedQueries:
         return sum(share * (1 - share) for share in opening)
 
     def _wrongness(self, query: Query, opening: Opening) -> float:
-        if not query.forget:
-            return opening.refusing
-        return 1 - opening.refusing - (opening.calling if self._has_to_search(query) else 0)
+        return 1 - opening.refusing if query.forget else opening.refusing
 
 
 def _some(queries: list[Query], count: int, dice: random.Random) -> list[Query]:
