@@ -418,6 +418,7 @@ stage2:
   - namesake
   - namesake
   - incidental
+  - plain
   guided: true
   refusal_slack: 0.05
   steps: 12
