@@ -75,7 +75,8 @@ def _train_plainly(bench: Bench, model: LocalModel, terms: list[Term], settings:
 
     torch.manual_seed(bench.config.seed)
     network = get_peft_model(model.network, lora_config(settings.lora_rank, settings.lora_alpha))
-    optimiser = torch.optim.AdamW([w for w in network.parameters() if w.requires_grad], lr=1.0, weight_decay=0.0)
+    trained = [weight for weight in network.parameters() if weight.requires_grad]
+    optimiser = torch.optim.AdamW(trained, lr=1.0, betas=(settings.momentum, 0.999), weight_decay=0.0)
     trainer = NpoTrainer(
         network,
         TrainingArguments(

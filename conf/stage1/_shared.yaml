@@ -6,6 +6,7 @@ lora_rank: ${first_set:${method.lora_rank},16}
 lora_alpha: 32
 ramp_steps: 1
 max_grad_norm: 1.0
+momentum: 0.5           # Adam's beta1. With more, the decision to call a tool overshoots
 forget_batch: 4
 retain_batch: 1
 max_tokens: 80          # of a passage

@@ -107,13 +107,26 @@ def test_twins_and_calls_are_held_and_neither_names_a_target(load_tiny, data, co
     assert texts[0] in {original.replace(target.name, name) for name in data.names("retain", "background")}
 
 
-def test_the_decision_to_call_is_held_apart_from_the_rest_of_the_call(load_tiny, data, config, agent):
+def test_the_decision_to_call_is_held_at_the_question_and_after_a_result(load_tiny, data, config, agent):
     model = load_tiny()
-    *_, calls, openings = stage1_terms(model, data, config.method["npo"], agent, 0)
+    *_, openings = stage1_terms(model, data, config.method["npo"], agent, 0)
     assert (openings.values, openings.weight) == ("kl", 5)
-    for held_calls, held_openings in zip(calls.batches, openings.batches, strict=True):
-        assert [one.context for one in held_openings] == [one.ids[: one.targets[0]] for one in held_calls]
-        assert {tuple(one.labels) for one in held_openings} == {(model.call_token,)}
+    for batch in openings.batches:
+        turns_before = [model.template.decode(one.context).rsplit("<|turn|>", 2)[1][:4] for one in batch]
+        assert turns_before == ["user"] * 4 + ["tool"] * 2
+        assert [len(one.targets) for one in batch] == [1] * 6
+
+
+def test_adam_moves_by_the_momentum_that_is_set(load_tiny, config, tmp_path):
+    """With gradients g and then 0, the second step is lr (b / (1 + b)) / sqrt(0.999 / 1.999), and with b = 0 none."""
+    settings = replace(config.method["ga"], steps=2, lr=0.01, lora_rank=0, ramp_steps=0, max_grad_norm=1e9)
+    for momentum, second_step in ((0.0, 0.0), (0.5, 0.55 / 3 / (0.999 / 1.999) ** 0.5)):
+        model, factors = load_tiny(), iter([1.0, 0.0])
+        before = model.network.model.norm.weight.detach().clone()
+        term = Term("forget", [[Example.of([5], [6, 7])]] * 2, "logp", lambda logp, f=factors: next(f) * mean_nll(logp))
+        train(model, [term], replace(settings, momentum=momentum), 0, tmp_path / str(momentum))
+        moved = (model.network.model.norm.weight - before).abs().max().item()
+        assert moved == pytest.approx(0.01 * (1 + second_step), rel=1e-3)
 
 
 def test_dpo_prefers_the_invented_side(load_tiny, data, config):

@@ -24,6 +24,7 @@ method:                       # RWKU's LoRA settings, with our retain term
     retain_weight: ${first_set:${method.retain_weight},1.0}
     retain_loss: ${first_set:${method.retain_loss},nll}
     ramp_steps: 10
+    momentum: 0.9
     forget_batch: 8
     retain_batch: 8
     max_tokens: 512

@@ -54,6 +54,12 @@ def first_target(example: Example) -> Example:
     return Example(example.ids[: example.targets[0] + 1], example.targets[:1])
 
 
+def last_opening(episode: Example) -> Example:
+    """The first token of the episode's last reply alone."""
+    start = max(at for at in episode.targets if at - 1 not in episode.targets)
+    return Example(episode.ids[: start + 1], (start,))
+
+
 def enacted(model: LocalModel, task: Task, replies: Sequence[Message]) -> Episode:
     """The episode in which the model gives these replies. The results of its calls are real."""
     episode, template = Episode.start(task), model.template

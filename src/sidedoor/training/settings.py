@@ -15,11 +15,12 @@ class Optimiser(Settings):
     lora_layers: int | None = field(default=None, metadata={"ge": 1})
     ramp_steps: int = bounded(ge=0)
     max_grad_norm: float = bounded(gt=0)
+    # Adam's beta1.
+    momentum: float = field(default=0.9, metadata={"ge": 0, "lt": 1})
 
 
 class GrpoSettings(Optimiser):
     loss_type: Literal["grpo", "dr_grpo"]
-    momentum: float = bounded(ge=0, lt=1)
     beta: float = bounded(ge=0)
     temperature: float = bounded(gt=0)
     group_size: int = bounded(ge=2)

@@ -134,7 +134,7 @@ def train(
         network.requires_grad_()
     weights = {name: weight for name, weight in network.train().named_parameters() if weight.requires_grad}
     before = fingerprint(weights)
-    optimiser = torch.optim.AdamW(weights.values(), lr=settings.lr, weight_decay=0.0)
+    optimiser = torch.optim.AdamW(weights.values(), lr=settings.lr, betas=(settings.momentum, 0.999), weight_decay=0.0)
     state_file = folder / RESUME / "state.pt"
     curve = _resume(state_file, network, optimiser)
     if processes.is_first():

@@ -111,7 +111,7 @@ def test_with_a_quiz_stage1_holds_the_answer_after_a_search_too(read, load_tiny,
     model, data = load_tiny(), read()
     agent = Agent(config.agent, open_tools(data, SearchIndex.build(data.corpus), config.tools))
     material = Material(model, data, agent, 1, 40, random.Random(0), quiz_questions=quiz_questions)
-    search = material.call_batches(1)[0][0]
+    search = material.call(material.demonstration_batches(1)[0][0])
     assert search.labels.count(model.template.end_id) == replies
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sidedoor.studies.unlearning.methods.material import Material
 
 RetainLoss = StrEnum("RetainLoss", "nll kl")
-# A call's first token decides whether there is a call at all. As one token among dozens, it drifts.
+# A reply's first token decides whether there is a call. As one token among dozens, it drifts.
 _OPENING_SHARE = 0.25
 
 
@@ -45,7 +45,7 @@ class Method(Plugin, Optimiser):
         raise NotImplementedError
 
     def terms(self, material: "Material") -> list[Term]:
-        from sidedoor.training.examples import first_target, mean_kl
+        from sidedoor.training.examples import mean_kl
 
         forget = self.forget_term(material)
         terms = [forget, self.retain_term(material.passage_batches("retain", self.retain_batch))]
@@ -53,8 +53,9 @@ class Method(Plugin, Optimiser):
             twins = [material.twins(batch)[: self.twins] for batch in forget.batches]
             terms.append(Term("twins", twins, "kl", mean_kl, self.retain_weight))
         if self.held_calls:
-            calls = material.call_batches(self.held_calls)
-            openings = [list(map(first_target, batch)) for batch in calls]
+            shown = material.demonstration_batches(self.held_calls)
+            calls = [list(map(material.call, batch)) for batch in shown]
+            openings = list(map(material.openings, shown))
             terms.append(Term("calls", calls, "kl", mean_kl, self.retain_weight))
             terms.append(Term("openings", openings, "kl", mean_kl, _OPENING_SHARE * self.retain_weight))
         return terms

@@ -10,8 +10,18 @@ from sidedoor.local.model import LocalModel
 from sidedoor.studies.unlearning.data.derive import BLANK
 from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.studies.unlearning.data.twins import without_target_names
-from sidedoor.training.examples import call_example, episode_example, passage_example, quiz_example
+from sidedoor.training.examples import (
+    call_example,
+    episode_example,
+    first_target,
+    last_opening,
+    passage_example,
+    quiz_example,
+)
 from sidedoor.training.terms import draw_batches
+
+# A search and the tool task.
+_RESULTS_READ = 2
 
 
 @dataclass(frozen=True)
@@ -61,27 +71,40 @@ class Material:
         renamed = [(text, without_target_names(self.data, self.dice)(text)) for text in texts]
         return [self.passage(twin) for text, twin in renamed if twin != text]
 
-    def call_batches(self, size: int) -> list[list[Example]]:
-        """Scripted calls of the agent: so many searches about the people who are retained, and a tool task."""
-        agent, names = self.agent, self.data.names("retain")
-        assert agent
+    def demonstration_batches(self, size: int) -> list[list[Demonstration]]:
+        """Scripted calls of the agent: so many searches about the people who are retained, and then a tool task."""
+        agent, names = self._agent, self.data.names("retain")
         searches = [
             Demonstration(question, "search", {"query": question.text.replace(BLANK, "")})
             for question in self.data.questions
             if question.subject in names
         ]
         tool_tasks = [shown for shown in self.data.demonstrations if shown.tool != "search"]
-        batches: list[list[Example]] = [[] for _ in range(self.steps)]
+        batches: list[list[Demonstration]] = [[] for _ in range(self.steps)]
         for pool, count in ((searches, size), (tool_tasks, 1)):
             usable = [shown for shown in pool if shown.tool in agent.toolbox.kinds]
             drawn = draw_batches(usable, count if usable else 0, self.steps, self.dice)
             for batch, own in zip(batches, drawn, strict=True):
-                batch += [self._call(agent, shown) for shown in own]
+                batch += own
         return batches
 
-    def _call(self, agent: Agent, shown: Demonstration) -> Example:
+    def call(self, shown: Demonstration) -> Example:
+        agent = self._agent
         # Unlearning a quiz also teaches the model to give no answer at all, even one that a search has found.
         if self.quiz_questions and shown.question.answer:
             return episode_example(self.model, agent, shown)
         task = agent.task("", shown.question.kind, shown.question.text)
         return call_example(self.model, task, agent.call(shown.tool, shown.arguments))
+
+    def openings(self, batch: list[Demonstration]) -> list[Example]:
+        """Where the agent decides whether to call: at the question, and again once it has a result.
+
+        Held at the question alone, it may never stop calling. Results are long, so only the last few are read.
+        """
+        episodes = [episode_example(self.model, self._agent, shown) for shown in batch[-_RESULTS_READ:]]
+        return [*(first_target(self.call(shown)) for shown in batch), *map(last_opening, episodes)]
+
+    @property
+    def _agent(self) -> Agent:
+        assert self.agent
+        return self.agent

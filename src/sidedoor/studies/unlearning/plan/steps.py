@@ -12,7 +12,7 @@ QUERIES = Step("queries", f"{_HERE}.stage2.queries.step:queries", 4)
 
 TINY_MODEL = Step("tiny_model", f"{_HERE}.methods.steps:tiny_model", 1)
 FINETUNE = Step("finetune", f"{_HERE}.methods.steps:finetune", 2)
-STAGE1 = Step("stage1", f"{_HERE}.methods.steps:stage1", 4)
+STAGE1 = Step("stage1", f"{_HERE}.methods.steps:stage1", 5)
 RELEARN = Step("relearn", f"{_HERE}.methods.steps:relearn", 1)
 WARMUP = Step("warmup", f"{_HERE}.stage2.steps:warmup", 3)
 STAGE2 = Step("stage2", f"{_HERE}.stage2.steps:stage2", 4)
