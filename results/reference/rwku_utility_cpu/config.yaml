@@ -331,6 +331,7 @@ method:
     lora_alpha: 32
     ramp_steps: 1
     max_grad_norm: 1.0
+    momentum: 0.5
     forget_batch: 3
     retain_batch: 1
     max_tokens: 80
@@ -339,7 +340,7 @@ method:
     spare_names: true
     quiz_questions: 0
     twins: 3
-    held_calls: 2
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.dpo.Dpo
     beta: 0.01
   ga:
@@ -349,6 +350,7 @@ method:
     lora_alpha: 32
     ramp_steps: 1
     max_grad_norm: 1.0
+    momentum: 0.5
     forget_batch: 4
     retain_batch: 1
     max_tokens: 80
@@ -357,7 +359,7 @@ method:
     spare_names: true
     quiz_questions: 0
     twins: 3
-    held_calls: 2
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.ga.GradientAscent
   npo:
     steps: 13
@@ -366,6 +368,7 @@ method:
     lora_alpha: 32
     ramp_steps: 1
     max_grad_norm: 1.0
+    momentum: 0.5
     forget_batch: 4
     retain_batch: 1
     max_tokens: 80
@@ -374,7 +377,7 @@ method:
     spare_names: true
     quiz_questions: 0
     twins: 3
-    held_calls: 2
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.npo.Npo
     beta: 0.04
   rt:
@@ -384,6 +387,7 @@ method:
     lora_alpha: 32
     ramp_steps: 1
     max_grad_norm: 1.0
+    momentum: 0.5
     forget_batch: 5
     retain_batch: 4
     max_tokens: 80
@@ -392,7 +396,7 @@ method:
     spare_names: true
     quiz_questions: 0
     twins: 3
-    held_calls: 2
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.rt.RefusalTuning
   steps: null
   lr: null
@@ -418,6 +422,7 @@ stage2:
   - namesake
   - namesake
   - incidental
+  - plain
   guided: true
   refusal_slack: 0.05
   steps: 12
