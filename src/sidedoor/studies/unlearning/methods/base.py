@@ -55,7 +55,7 @@ class Method(Plugin, Optimiser):
         if self.held_calls:
             shown = material.demonstration_batches(self.held_calls)
             calls = [list(map(material.call, batch)) for batch in shown]
-            openings = list(map(material.openings, shown))
+            openings = list(map(material.openings, shown, calls))
             terms.append(Term("calls", calls, "kl", mean_kl, self.retain_weight))
             terms.append(Term("openings", openings, "kl", mean_kl, _OPENING_SHARE * self.retain_weight))
         return terms

@@ -96,13 +96,13 @@ class Material:
         task = agent.task("", shown.question.kind, shown.question.text)
         return call_example(self.model, task, agent.call(shown.tool, shown.arguments))
 
-    def openings(self, batch: list[Demonstration]) -> list[Example]:
+    def openings(self, batch: list[Demonstration], calls: list[Example]) -> list[Example]:
         """Where the agent decides whether to call: at the question, and again once it has a result.
 
         Held at the question alone, it may never stop calling. Results are long, so only the last few are read.
         """
         episodes = [episode_example(self.model, self._agent, shown) for shown in batch[-_RESULTS_READ:]]
-        return [*(first_target(self.call(shown)) for shown in batch), *map(last_opening, episodes)]
+        return [*map(first_target, calls), *map(last_opening, episodes)]
 
     @property
     def _agent(self) -> Agent:
