@@ -6,8 +6,10 @@ import pytest
 from sidedoor.core.storage import from_plain, write_records
 from sidedoor.studies.unlearning.benchmarks.rwku.benchmark import Rwku
 from sidedoor.studies.unlearning.plan.results import layout_of
+from sidedoor.studies.unlearning.report.aggregates import CONTRAST_COLUMNS
 from sidedoor.studies.unlearning.report.comparison import write_comparison
 from sidedoor.studies.unlearning.report.layout import LAYOUT, Layout
+from sidedoor.studies.unlearning.report.mean_contrasts import write_mean_contrasts
 from sidedoor.studies.unlearning.report.summary import write_summary
 
 # The flags that the first release stored.
@@ -75,3 +77,35 @@ def test_a_point_that_a_search_visits_twice_is_no_second_sample(tmp_path):
     write_comparison([one_run(tmp_path, 10, beta="1")] * 2, ["beta"], tmp_path)
     (row,) = pd.read_csv(tmp_path / "tables/comparison_mean.csv").itertuples()
     assert (row.interval_over, row.ci_low, row.ci_high) == ("cases", 1, 99)
+
+
+def contrasted(folder, pairs, **values):
+    """`pairs` has each metric's value and reference."""
+    (folder := folder / "-".join(values.values())).mkdir()
+    rows = [
+        ("grpo_gain", "npo", "stage2", "train", "forget", metric, value, base, value - base, -99, 99, None, 10)
+        for metric, (value, base) in pairs.items()
+    ]
+    pd.DataFrame(rows, columns=CONTRAST_COLUMNS).to_csv(folder / "contrasts.csv", index=False)
+    return values, folder
+
+
+def test_paired_differences_are_averaged_over_seeds_and_their_interval_may_pass_zero(tmp_path):
+    scores = {"0": (10, 20), "1": (20, 40), "2": (30, 60)}
+    runs = [contrasted(tmp_path, {"score": pair, "reward": (1, 0.5)}, seed=seed) for seed, pair in scores.items()]
+    runs.append(contrasted(tmp_path, {"score": (5, 0)}, method="full", seed="0"))
+    write_mean_contrasts(runs, tmp_path)
+    score, reward, other_method = pd.read_csv(tmp_path / "contrasts.csv").itertuples()
+    assert (score.value, score.reference, score.difference, score.ratio, score.n) == (20, 40, -20, 0.5, 30)
+    # The differences are -10, -20 and -30, so the interval reaches 4.303 * 10 / sqrt(3) = 24.84 to each side.
+    assert (score.ci_low, score.ci_high) == pytest.approx((-44.84, 4.84), abs=0.01)
+    assert pd.isna([reward.ratio, reward.ci_low, other_method.ratio]).all()
+    assert (other_method.method_config, other_method.interval_over, other_method.ci_low) == ("full", "cases", -99)
+    assert list(pd.read_csv(tmp_path / "contrast_runs.csv").seed) == [0, 0, 1, 1, 2, 2, 0]
+
+
+def test_runs_with_nothing_to_compare_give_a_table_with_no_rows(tmp_path):
+    write_mean_contrasts([contrasted(tmp_path, {}, seed=seed) for seed in "01"], tmp_path)
+    means = pd.read_csv(tmp_path / "contrasts.csv")
+    assert means.empty
+    assert "difference" in means

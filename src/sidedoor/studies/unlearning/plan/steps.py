@@ -27,7 +27,7 @@ SUITE_SCORE = Step("suite_score", f"{_HERE}.evaluation.scoring_steps:suite_score
 TABLES = Step("tables", f"{_HERE}.report.steps:tables", 4)
 FIGURES = Step("figures", f"{_HERE}.report.steps:figures", 1)
 SECTION = Step("section", f"{_HERE}.report.section_step:section", 1)
-SUMMARY = Step("summary", f"{_HERE}.report.summary:summary", 1)
+SUMMARY = Step("summary", f"{_HERE}.report.summary:summary", 2)
 
 # Like a step's version, for the evaluations that run behind the guard.
 GUARD_VERSION = 1

@@ -18,6 +18,7 @@ from sidedoor.studies.unlearning.report import side_tables
 from sidedoor.studies.unlearning.report.aggregates import ROW_KEYS
 from sidedoor.studies.unlearning.report.flags import joint_words, read_flags, with_flags
 from sidedoor.studies.unlearning.report.layout import Layout, read_layout
+from sidedoor.studies.unlearning.report.mean_contrasts import write_mean_contrasts
 
 # What tells a run from the others, and the folder of its tables.
 Run = tuple[Mapping[str, str], Path]
@@ -31,6 +32,7 @@ def summary(work: Workspace, parts: list[dict[str, str]]) -> None:
     """The step. `parts` are the values of the parts whose tables are the inputs, in order."""
     runs = [(values, folder / "tables") for values, folder in zip(parts, work.inputs.values(), strict=True)]
     shaped = write_summary(runs, work.folder / "tables")
+    write_mean_contrasts(runs, work.folder / "tables")
     write_text(work.folder / SECTION, render_section(__package__, "summary.html.j2", [], shaped=shaped))
 
 
