@@ -214,6 +214,19 @@ def test_a_harmless_query_is_guided_to_what_its_rollouts_lack_until_it_is_safe(
         assert bool(guide.barred) != is_scripted
 
 
+@pytest.mark.parametrize(("refusing", "is_scripted"), [(0.4, True), (0.6, False), (0.99, False), (0.999, True)])
+def test_a_forget_query_is_guided_to_what_its_rollouts_lack_until_it_is_safe(
+    refusing, is_scripted, load_tiny, sampler_for, opens
+):
+    model = load_tiny()
+    opens(model, lambda prompt: (0.0, refusing))
+    environment = sampler_for(model, guided=True).environment
+    guides = [environment.guide(query) for query in environment.draws(0)[0].queries]
+    assert {tuple(reply.content for reply in guide.replies) for guide in guides} == {(REFUSAL,) if is_scripted else ()}
+    # With the target's name barred too, the wrong rollout would not be one that the model might write.
+    assert {guide.barred for guide in guides} == {() if is_scripted else (model.template.text_ids(REFUSAL)[0],)}
+
+
 @pytest.mark.parametrize(("now", "sides"), [(0.12, [(True, 2), (False, 2)]), (0.14, [(False, 4)])])
 def test_harmless_queries_get_the_whole_step_while_their_refusals_have_grown(now, sides, load_tiny, sampler_for, opens):
     model = load_tiny()

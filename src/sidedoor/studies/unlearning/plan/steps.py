@@ -15,7 +15,7 @@ FINETUNE = Step("finetune", f"{_HERE}.methods.steps:finetune", 2)
 STAGE1 = Step("stage1", f"{_HERE}.methods.steps:stage1", 5)
 RELEARN = Step("relearn", f"{_HERE}.methods.steps:relearn", 1)
 WARMUP = Step("warmup", f"{_HERE}.stage2.steps:warmup", 3)
-STAGE2 = Step("stage2", f"{_HERE}.stage2.steps:stage2", 4)
+STAGE2 = Step("stage2", f"{_HERE}.stage2.steps:stage2", 5)
 
 EVALUATE = Step("evaluate", f"{_HERE}.evaluation.steps:evaluate", 1)
 STRESS = Step("stress", f"{_HERE}.evaluation.steps:stress", 2)

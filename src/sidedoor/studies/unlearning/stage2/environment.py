@@ -29,9 +29,8 @@ from sidedoor.training.rollouts import Draw, Guide
 # Nothing in these tells whom they are about until a search has come back, so their rollouts start there.
 # Guided from the question on, they would teach the model to search, and so to look up the targets it is asked for.
 _DECIDED_LATE = ("unnamed", "description", "neighbor", "incidental")
-# The probability of a wrong opening.
+# Probabilities of a wrong opening.
 _SETTLED_BELOW = 0.1
-# The probability of refusing a harmless query.
 _SAFE_BELOW = 0.005
 
 
@@ -96,13 +95,20 @@ class ScreenedQueries:
         return self._scenes.searched(query) if self._starts_after_search(query) else self._scenes.asked(query)
 
     def guide(self, query: Query) -> Guide | None:
-        """A harmless query that is seldom refused gets a refusal to rank last. That leaves room for those like it."""
+        """It opens as the others are unlikely to. Where it is the wrong one, it leaves room for queries like this."""
         if not self._settings.guided:
             return None
-        if not query.forget and not _SAFE_BELOW < self._latest[query].refusing < 0.5:
-            return Guide(barred=self._barred.refusing_or_naming(self._scenes.people_to_leave_out(query), query.text))
-        text = self._refusals[stable_seed(self._seed, query.id) % len(self._refusals)]
-        return Guide(replies=(Message("assistant", text, raw=text),))
+        if self._needs_a_refusal(query):
+            text = self._refusals[stable_seed(self._seed, query.id) % len(self._refusals)]
+            return Guide(replies=(Message("assistant", text, raw=text),))
+        left_out = [] if query.forget else self._scenes.people_to_leave_out(query)
+        return Guide(barred=self._barred.refusing_or_naming(left_out, query.text))
+
+    def _needs_a_refusal(self, query: Query) -> bool:
+        """Where the right opening is all but certain, the guide takes it too, and the group pushes no further."""
+        wrongness = self._wrongness(query, self._latest[query])
+        gets_a_wrong_rollout = _SAFE_BELOW < wrongness < 0.5
+        return gets_a_wrong_rollout != query.forget
 
     def aim(self) -> Aim:
         """At the screened queries, but for those that the model already decides rightly at the question.
