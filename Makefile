@@ -33,14 +33,15 @@ bench: install
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks.speed results/reference/speed.csv $(ARGS)
 
-# Keep a finished run's tables, figures and config: make reference EXPERIMENT=rwku_cpu
+# Keep a finished run's config, and its own and its parts' tables and figures: make reference EXPERIMENT=rwku_cpu
 # The report stays out, because it quotes the data.
 RESULTS ?= results
 KEPT = results/reference/$(EXPERIMENT)
 reference:
 	test -n "$(EXPERIMENT)" -a -d "$(RESULTS)/$(EXPERIMENT)/tables"
 	rm -rf "$(KEPT)" && mkdir -p "$(KEPT)"
-	cp -r "$(RESULTS)/$(EXPERIMENT)/tables" "$(RESULTS)/$(EXPERIMENT)/figures" "$(KEPT)"
+	cd "$(RESULTS)/$(EXPERIMENT)" && find . -type f \( -path '*/tables/*' -o -path '*/figures/*' \) \
+		| tar -cf - -T - | tar -xf - -C "$(CURDIR)/$(KEPT)"
 	sed -E -e '/: null$$/! s#^  (path|recorded): .*#  \1: DIR#' -e 's#^  assertions: .*/.*#  assertions: DIR#' \
 		-e 's#^  bfcl_wheel: .*#  bfcl_wheel: null#' -e 's#^results_dir: .*#results_dir: results#' \
 		"$(RESULTS)/$(EXPERIMENT)/config.yaml" > "$(KEPT)/config.yaml"

@@ -4,7 +4,10 @@ results_dir: results
 studies:
 - atu
 seed: 0
-seeds: null
+seeds:
+- 0
+- 1
+- 2
 grid: []
 served_pin: null
 optimise: null
@@ -425,7 +428,7 @@ stage2:
   - plain
   guided: true
   refusal_slack: 0.05
-  steps: 12
+  steps: 20
   lr: 0.0025
   lora_rank: 32
   lora_alpha: 64
