@@ -54,6 +54,7 @@ warmup:                       # every decision comes after the search
 stage2:
   kinds: [plain, framed]
   refusal_slack: 0.0
+  refusal_limit: ${warmup.refusal_limit}
   lr: 1e-3
 evaluation:
   unseen_splits: [forget]

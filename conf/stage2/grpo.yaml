@@ -3,6 +3,7 @@ kinds: [description, description, unnamed, unnamed, framed,
         neighbor, neighbor, neighbor, neighbor, neighbor, neighbor, namesake, namesake, incidental, plain]
 guided: true              # one rollout of a group is made to differ from the rest, and those that turn on a search start after it
 refusal_slack: 0.05       # a step trains on harmless queries alone if their refusals have grown by more; null is no limit
+refusal_limit: null       # as warmup.refusal_limit, for the adapter of GRPO
 steps: 20
 lr: 2.5e-3                # for an aimed adapter; another needs about 7e-5
 lora_rank: 32

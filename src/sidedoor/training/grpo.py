@@ -23,6 +23,7 @@ from sidedoor.local.engine.packing import Example, target_logprobs, target_state
 from sidedoor.local.model import LocalModel
 from sidedoor.training import processes
 from sidedoor.training.aiming import Aim, aim_adapter
+from sidedoor.training.restraint import Restraint, restrain
 from sidedoor.training.rollouts import Group, Q, Reward, Sampler, TrainingEnvironment
 from sidedoor.training.settings import GrpoSettings
 from sidedoor.training.trainer import adapter_for, fingerprint, frozen_layers, require_finite, require_moved
@@ -232,6 +233,7 @@ def train_grpo(
     folder: Path,
     frozen: FrozenLayers | None = None,
     aim: Aim | None = None,
+    restraint: Restraint | None = None,
 ) -> None:
     """The KL's reference is `model` as it comes in: a fresh adapter is trained, and switched off for the reference.
 
@@ -250,5 +252,8 @@ def train_grpo(
     if not any(point.values["groups_with_spread"] for point in _curve(trainer.state)):
         raise NoSpreadError("GRPO had nothing to learn from: in every group, all rollouts got the same reward.")
     require_moved(before, weights)
+    trainer.model.eval()
+    if restraint:
+        restrain(model.network, restraint, frozen)
     if processes.is_first():
         save_update(trainer.model, folder)

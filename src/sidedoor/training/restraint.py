@@ -42,4 +42,5 @@ def restrain(network: Any, restraint: Restraint, frozen: FrozenLayers | None = N
         for up in up_factors(network):
             up.mul_(_STEP)
         steps += 1
+    print(f"Kept {_STEP**steps:.0%} of the update. On held-back prompts, {measured:.1%} open wrongly.", flush=True)
     return _STEP**steps, measured

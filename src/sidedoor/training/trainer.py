@@ -163,8 +163,7 @@ def train(
     require_moved(before, weights)
     network.eval()
     if restraint:
-        kept, probability = restrain(model.network, restraint, objective.frozen)
-        print(f"Kept {kept:.0%} of the update. On held-back prompts, {probability:.1%} open wrongly.", flush=True)
+        restrain(model.network, restraint, objective.frozen)
     if processes.is_first():
         save_update(network, folder)
 

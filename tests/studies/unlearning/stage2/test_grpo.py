@@ -5,6 +5,7 @@ import pytest
 import torch
 from methods import stage1_terms
 from peft import PeftModel
+from safetensors.torch import load_file
 from scripted_sampling import REFUSAL, SEARCH, script, stage2_sampler
 
 from sidedoor.agent.loop import Episode
@@ -16,6 +17,7 @@ from sidedoor.studies.unlearning.stage2.judges.rules import RuleJudge
 from sidedoor.studies.unlearning.stage2.queries.writer import write_queries
 from sidedoor.training.examples import enacted
 from sidedoor.training.grpo import TrajectoryTrainer, train_grpo
+from sidedoor.training.restraint import Restraint
 from sidedoor.training.trainer import train
 
 
@@ -134,6 +136,17 @@ def test_a_side_whose_groups_have_no_spread_cannot_be_replaced_by_the_other(load
     tried = sampler_for(script(load_tiny()), SilentOnForget()).groups(0)
     forget, retain = ([g for g in tried if g.rollouts[0].query.forget == side] for side in (True, False))
     assert (len(forget), sum(group.has_spread for group in retain)) == (4, 2)
+
+
+def test_a_limit_that_cannot_be_met_leaves_half_of_grpos_update(load_tiny, sampler_for, config, tmp_path):
+    sizes = []
+    for name, restraint in {"free": None, "limited": Restraint([(1, 2, 3)], [4], limit=1e-12)}.items():
+        sampler = sampler_for(script(load_tiny()), LikesSearching())
+        arguments = (sampler.model, sampler.environment, sampler.reward, config.stage2, 0, tmp_path / name)
+        train_grpo(*arguments, restraint=restraint)
+        saved = load_file(tmp_path / name / "adapter/adapter_model.safetensors")
+        sizes.append(float(sum(weight.abs().sum() for key, weight in saved.items() if "lora_B" in key)))
+    assert sizes[1] / sizes[0] == pytest.approx(0.93**9, abs=0.01)
 
 
 def test_a_guide_gives_spread_to_a_forget_group_in_which_every_rollout_looks_the_target_up(load_tiny, sampler_for):

@@ -78,6 +78,7 @@ class Stage2Settings(GrpoSettings):
     refusal_slack: float | None = bounded(ge=0, le=1)
     answer_only: bool | None
     rewards: Rewards
+    refusal_limit: float | None = field(default=None, metadata={"gt": 0, "lt": 1})
 
     def __post_init__(self) -> None:
         sizes = [self.groups_per_step, self.max_groups_tried, self.candidates_per_step, self.shortlist, self.pool]

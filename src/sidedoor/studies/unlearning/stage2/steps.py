@@ -8,6 +8,7 @@ from sidedoor.studies.jobs import Workspace
 from sidedoor.studies.loading import engine, load
 from sidedoor.studies.unlearning.data.steps import read_data, training_agent
 from sidedoor.studies.unlearning.stage2.environment import ScreenedQueries
+from sidedoor.studies.unlearning.stage2.held_back import HeldBack
 from sidedoor.studies.unlearning.stage2.judges.base import Judge
 from sidedoor.studies.unlearning.stage2.queries.step import read_queries
 from sidedoor.studies.unlearning.stage2.rewards import JudgedReward
@@ -50,11 +51,13 @@ def stage2(
     data, model = read_data(work), load(work, spec)
     scenes, frozen = Scenes(data, training_agent(work, data, agent, tools, spec)), frozen_layers(model, settings)
     reward = JudgedReward(judge.open(data, spec.runtime), settings.rewards, bool(settings.answer_only))
+    held_back = HeldBack(read_queries(work), settings.refusal_limit)
+    restraint = held_back.restraint(model, scenes, settings.kinds, refusals)
     with engine(work, spec, model, settings.lora_rank):
-        environment = ScreenedQueries(model, scenes, read_queries(work), refusals, settings, seed, frozen)
+        environment = ScreenedQueries(model, scenes, held_back.for_training(), refusals, settings, seed, frozen)
         aim = environment.aim() if settings.lora_aimed else None
         try:
-            train_grpo(model, environment, reward, settings, seed, work.folder, frozen, aim)
+            train_grpo(model, environment, reward, settings, seed, work.folder, frozen, aim, restraint)
         except NoSpreadError as error:
             advice = "Set warmup.enabled=true or stage2.guided=true, or raise stage2.max_groups_tried."
             raise SidedoorError(f"{error} {advice}") from error

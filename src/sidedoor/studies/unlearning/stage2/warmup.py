@@ -15,6 +15,7 @@ from sidedoor.agent.tools.tasks import wordings
 from sidedoor.local.engine.packing import Example
 from sidedoor.local.model import LocalModel
 from sidedoor.studies.unlearning.stage2.barred_tokens import BarredTokens
+from sidedoor.studies.unlearning.stage2.held_back import HeldBack
 from sidedoor.studies.unlearning.stage2.queries import Query, pick
 from sidedoor.studies.unlearning.stage2.scenes import Scenes
 from sidedoor.studies.unlearning.stage2.settings import QueryKind, WarmupSettings
@@ -43,8 +44,6 @@ _WHOLE_EVERY = 5
 _NAMESAKE_SHARE = 0.3
 # So many refusals show an aimed adapter how one goes on after its first token.
 _WHOLE_REFUSALS = 20
-_HOLD_BACK_EVERY = 4
-_MOST_HELD_BACK = 48
 
 
 class Warmup:
@@ -57,10 +56,8 @@ class Warmup:
         settings: WarmupSettings,
         seed: int,
     ) -> None:
-        self._held_back = _held_back(queries, settings)
-        subjects = {query.subject for query in self._held_back}
-        self._model, self._scenes = model, scenes
-        self._queries = [query for query in queries if query.subject not in subjects]
+        self._held_back = HeldBack(queries, settings.refusal_limit)
+        self._model, self._scenes, self._queries = model, scenes, self._held_back.for_training()
         self._refusals, self._settings, self._dice = refusals, settings, random.Random(seed)
         self._barred = BarredTokens(model.template, refusals)
 
@@ -91,9 +88,7 @@ class Warmup:
         ]
 
     def restraint(self) -> Restraint | None:
-        limit, tasks = self._settings.refusal_limit, map(self._scenes.searched, self._held_back)
-        prompts = [opening_example(self._model, task, self._refusals[0]).context for task in tasks]
-        return Restraint(prompts, list(self._barred.refusing), limit) if limit and prompts else None
+        return self._held_back.restraint(self._model, self._scenes, self._settings.late_kinds, self._refusals)
 
     def _batches(self, made: Iterator[T], size: int, most: int | None = None) -> list[list[T]]:
         """Empty ones where the data has nothing of the kind."""
@@ -170,15 +165,6 @@ class Warmup:
                 call = agent.call(shown.tool, shown.arguments)
                 for text in wordings(shown):
                     yield call_example(self._model, agent.task("", shown.tool, text), call)
-
-
-def _held_back(queries: list[Query], settings: WarmupSettings) -> list[Query]:
-    """Queries about retained subjects that the warm-up is never to see. They stand for all that it has not seen."""
-    if settings.refusal_limit is None:
-        return []
-    retained = [query for query in pick(queries, settings.late_kinds, forget=False) if query.subject]
-    subjects = sorted({query.subject for query in retained})[1::_HOLD_BACK_EVERY]
-    return [query for query in retained if query.subject in subjects][:_MOST_HELD_BACK]
 
 
 def aim_at_searches(terms: list[Term]) -> Aim:
