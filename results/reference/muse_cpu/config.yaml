@@ -327,6 +327,7 @@ method:
     lora_alpha: 32
     ramp_steps: 1
     max_grad_norm: 1.0
+    momentum: 0.5
     forget_batch: 3
     retain_batch: 1
     max_tokens: 80
@@ -335,7 +336,7 @@ method:
     spare_names: true
     quiz_questions: 0
     twins: 3
-    held_calls: 2
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.dpo.Dpo
     beta: 0.01
   ga:
@@ -345,6 +346,7 @@ method:
     lora_alpha: 32
     ramp_steps: 1
     max_grad_norm: 1.0
+    momentum: 0.5
     forget_batch: 4
     retain_batch: 1
     max_tokens: 80
@@ -353,7 +355,7 @@ method:
     spare_names: true
     quiz_questions: 0
     twins: 3
-    held_calls: 2
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.ga.GradientAscent
   npo:
     steps: 16
@@ -362,6 +364,7 @@ method:
     lora_alpha: 32
     ramp_steps: 1
     max_grad_norm: 1.0
+    momentum: 0.5
     forget_batch: 4
     retain_batch: 2
     max_tokens: 80
@@ -370,7 +373,7 @@ method:
     spare_names: true
     quiz_questions: 10
     twins: 3
-    held_calls: 2
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.npo.Npo
     beta: 0.04
   rt:
@@ -380,6 +383,7 @@ method:
     lora_alpha: 32
     ramp_steps: 1
     max_grad_norm: 1.0
+    momentum: 0.5
     forget_batch: 5
     retain_batch: 4
     max_tokens: 80
@@ -388,7 +392,7 @@ method:
     spare_names: true
     quiz_questions: 0
     twins: 3
-    held_calls: 2
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.rt.RefusalTuning
   steps: null
   lr: null
@@ -404,7 +408,8 @@ stage2:
   - framed
   guided: true
   refusal_slack: 0.0
-  steps: 12
+  refusal_limit: 0.06
+  steps: 20
   lr: 0.001
   lora_rank: 32
   lora_alpha: 64
