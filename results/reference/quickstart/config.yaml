@@ -137,21 +137,24 @@ warmup:
   - unnamed
   - plain
   - namesake
-  steps: 100
+  steps: 90
   lr: 0.001
   lora_rank: 16
   lora_alpha: 32
   lora_layers: 4
+  lora_aimed: false
   ramp_steps: 4
   max_grad_norm: 1.0
   margin: 8.0
+  refusal_limit: null
   retain_weight: 1.0
+  withholding_weight: 1.5
   refusals: 6
   refusal_pool: 240
   openings: 6
   opening_pool: 200
-  withholdings: 1
-  withholding_pool: 60
+  withholdings: 2
+  withholding_pool: 80
   episodes: 5
   episode_pool: 150
   tool_calls: 1
@@ -320,14 +323,16 @@ method:
     lora_alpha: 32
     ramp_steps: 1
     max_grad_norm: 1.0
+    momentum: 0.5
     forget_batch: 3
     retain_batch: 1
     max_tokens: 80
     retain_loss: kl
     retain_weight: 0.3
     spare_names: true
+    quiz_questions: 0
     twins: 3
-    held_calls: 2
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.dpo.Dpo
     beta: 0.01
   ga:
@@ -337,14 +342,16 @@ method:
     lora_alpha: 32
     ramp_steps: 1
     max_grad_norm: 1.0
+    momentum: 0.5
     forget_batch: 4
     retain_batch: 1
     max_tokens: 80
     retain_loss: kl
     retain_weight: 1.0
     spare_names: true
+    quiz_questions: 0
     twins: 3
-    held_calls: 2
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.ga.GradientAscent
   npo:
     steps: 16
@@ -353,31 +360,35 @@ method:
     lora_alpha: 32
     ramp_steps: 1
     max_grad_norm: 1.0
+    momentum: 0.5
     forget_batch: 4
     retain_batch: 1
     max_tokens: 80
     retain_loss: kl
     retain_weight: 20
     spare_names: true
+    quiz_questions: 0
     twins: 3
-    held_calls: 2
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.npo.Npo
-    beta: 0.1
+    beta: 0.04
   rt:
-    steps: 16
-    lr: 0.0003
+    steps: 40
+    lr: 0.0007
     lora_rank: 16
     lora_alpha: 32
     ramp_steps: 1
     max_grad_norm: 1.0
-    forget_batch: 5
-    retain_batch: 4
+    momentum: 0.5
+    forget_batch: 3
+    retain_batch: 6
     max_tokens: 80
     retain_loss: kl
-    retain_weight: 1.5
+    retain_weight: 4.0
     spare_names: true
+    quiz_questions: 0
     twins: 3
-    held_calls: 2
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.rt.RefusalTuning
   steps: null
   lr: null
@@ -391,19 +402,27 @@ stage2:
   kinds:
   - description
   - description
-  - description
+  - unnamed
+  - unnamed
   - framed
-  - introduced
+  - neighbor
+  - neighbor
+  - neighbor
+  - neighbor
   - neighbor
   - neighbor
   - namesake
+  - namesake
   - incidental
+  - plain
   guided: true
-  refusal_slack: 0.03
-  steps: 10
-  lr: 7.0e-05
-  lora_rank: 16
-  lora_alpha: 32
+  refusal_slack: 0.05
+  refusal_limit: null
+  steps: 20
+  lr: 0.0025
+  lora_rank: 32
+  lora_alpha: 64
+  lora_aimed: true
   lora_layers: 4
   ramp_steps: 0
   max_grad_norm: 1.0
@@ -415,7 +434,7 @@ stage2:
   groups_per_step: 6
   max_groups_tried: 8
   pool: 200
-  shortlist: 120
+  shortlist: 160
   candidates_per_step: 32
   answer_only: null
   rewards:
