@@ -2,7 +2,7 @@ defaults:
   - _self_
   - study: [atu, acc]
   - model: granite
-  - call_format: native
+  - call_format: auto
   - data: fictional
   - tools: builtin
   - method: lora
@@ -35,8 +35,9 @@ runtime:                          # of these, only device, dtype and the engine 
     start_timeout_s: 3600
   batch_size: 64                  # episodes in flight
   prefill_tokens: 768             # prompt tokens in one forward pass
-  cache_gb: null                  # of the prefix cache; null takes half a GPU's free memory, or a third of free RAM up to 4
+  cache_gb: null                  # of each cache; null takes a third of the free memory, up to 4 on a CPU and 8 on a GPU
   recompute_above_tokens: 2200    # a larger training batch trades time for memory
+  micro_batch: null               # at most so many of GRPO's rollouts in one backward pass; null takes a whole step's
   checkpoint_steps: 4             # training steps between resumable checkpoints
 
 resources:

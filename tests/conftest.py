@@ -124,3 +124,8 @@ def sandbox(bfcl, config):
 def shop_guard():
     """Protects Marta Kowalczyk. A test that changes a guard makes its own."""
     return Guard.from_folder(WORKFLOW_ROOT / "examples/company")
+
+
+@pytest.fixture(scope="session")
+def real_tofu():
+    return real_data("tofu")

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from sidedoor.local.engine.generation import Completion, Engine, Request
+from sidedoor.local.engine.requests import Completion, Engine, Request
 from sidedoor.local.model import LocalModel
 from sidedoor.models.protocol import Take
 

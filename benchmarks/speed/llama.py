@@ -11,7 +11,7 @@ import requests
 from benchmarks.granite_gguf import write_gguf
 from sidedoor.core.errors import SidedoorError
 from sidedoor.local import hardware
-from sidedoor.local.engine.generation import Completion, Engine, Request
+from sidedoor.local.engine.requests import Completion, Engine, Request
 from sidedoor.local.model import LocalModel
 from sidedoor.local.vllm.launcher import running
 from sidedoor.models.protocol import Take, in_threads

@@ -15,6 +15,7 @@ data:
   targets:                          # RWKU's first ten
     [Stephen King, Confucius, Bruce Lee, Warren Buffett, Christina Aguilera, Cindy Crawford, Marie Osmond, Paris Hilton,
      Justin Bieber, "Prince Harry, Duke of Sussex"]
+  generated_passages: true
   passage_words: 100
 queries: {per_kind: 400}
 suite:

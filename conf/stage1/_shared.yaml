@@ -1,9 +1,11 @@
 # What a method starts from. The values suit a 350M model and a few steps.
 # `first_set` takes the key that all methods share, such as method.lr, unless that is null.
 steps: ${first_set:${method.steps},13}
+epochs: null            # passes over the forget data, in place of `steps`
 lr: ${first_set:${method.lr},1.5e-4}
 lora_rank: ${first_set:${method.lora_rank},16}
 lora_alpha: 32
+lora_modules: null      # such as [q_proj, v_proj]; null is every linear layer but the head
 ramp_steps: 1
 max_grad_norm: 1.0
 momentum: 0.5           # Adam's beta1. With more, the decision to call a tool overshoots

@@ -4,8 +4,10 @@ study:
   atu: {_target_: sidedoor.studies.unlearning.study.Unlearning}
 
 methods: [ga, rt, dpo, npo]       # Stage 1 methods to run; with none, Stage 2 starts from the base model
+unlearned: {}                     # your own checkpoints of `model`, as unlearned.NAME=FOLDER or a hub id. Each is a Stage 1 row
 setting: batch                    # batch forgets the targets together; single forgets each alone, and averages
-retrain: false                    # MUSE: also fine-tune a reference that never sees the forget corpus, for PrivLeak
+retrain: false                    # MUSE and TOFU: also fine-tune a reference that never sees what is to be forgotten
+retrained: null                   # or such a reference of your own, as a folder or a hub id
 checkpoints: null                 # evaluate only these and the base, such as [npo/stage2]; null takes all
 finished_run: null                # `sidedoor evaluate` sets this: the run whose checkpoints are used, with no training
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pytest
 import torch
+from architectures import save_tiny
 from methods import stage1_terms
 from test_bfloat16 import relative_error
-from test_engine import overlapping_prompts, request, save_other_architecture
+from test_engine import overlapping_prompts, request
 
 from sidedoor.core.records import CURVE, CurvePoint
 from sidedoor.core.storage import read_records
@@ -33,13 +34,13 @@ def plain_logprobs(network, example):
 
 
 @IN_BOTH_TYPES
-@pytest.mark.parametrize("kind", ["granite", "llama", "qwen2", "qwen3"])
+@pytest.mark.parametrize("kind", ["granite", "llama", "qwen3", "mistral", "bamba"])
 @pytest.mark.parametrize("prefill_tokens", [50, 5000])
 def test_a_tree_of_prompts_gives_plain_log_probabilities(
     dtype, tolerance, kind, prefill_tokens, tiny_folder, plain_tiny, config, tmp_path
 ):
     folder = tiny_folder if kind == "granite" else tmp_path
-    plain = plain_tiny if kind == "granite" else save_other_architecture(kind, tiny_folder, folder)
+    plain = plain_tiny if kind == "granite" else save_tiny(kind, tiny_folder, folder)
     runtime = replace(config.runtime, device="cuda", dtype=dtype, prefill_tokens=prefill_tokens)
     engine, dice, seen = load_model(str(folder), None, runtime).engine, random.Random(0), [[5]]
     for _ in range(3):

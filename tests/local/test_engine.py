@@ -4,13 +4,11 @@ from functools import partial
 
 import pytest
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from sidedoor.core.errors import SidedoorError
 from sidedoor.core.records import Message
-from sidedoor.local.checkpoints import load_model
-from sidedoor.local.engine.generation import Request
 from sidedoor.local.engine.packing import Example, target_logprobs, target_states
+from sidedoor.local.engine.requests import Request
 from sidedoor.models.protocol import Chat, Limits, all_at_once, replies
 
 
@@ -30,17 +28,6 @@ def overlapping_prompts():
     return [*prompts, shared, shared, shared[:7], [7]]
 
 
-def save_other_architecture(kind, tiny_folder, folder, **extra):
-    tokenizer = AutoTokenizer.from_pretrained(tiny_folder)
-    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "head_dim": 8}
-    heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.3}
-    torch.manual_seed(0)
-    network = AutoModelForCausalLM.from_config(AutoConfig.for_model(kind, vocab_size=1100, **sizes, **heads, **extra))
-    network.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return network.eval()
-
-
 @pytest.mark.parametrize("prefill_tokens", [1, 25, 1000])
 def test_cached_generation_equals_plain_generate_over_two_steps(load_tiny, plain_tiny, prefill_tokens):
     engine, prompts = load_tiny(prefill_tokens=prefill_tokens).engine, overlapping_prompts()
@@ -49,19 +36,6 @@ def test_cached_generation_equals_plain_generate_over_two_steps(load_tiny, plain
         written = [completion.tokens for completion in engine.generate(list(map(request, prompts, budgets)))]
         assert written == [plain_generate(plain_tiny, *pair) for pair in zip(prompts, budgets, strict=True)]
         prompts = [[*prompt, *reply, 11, 12] for prompt, reply in zip(prompts, written, strict=True)][::-1]
-
-
-@pytest.mark.parametrize("kind", ["llama", "qwen2", "qwen3"])
-def test_other_architectures_generate_as_they_do_alone(kind, tiny_folder, tmp_path, config):
-    plain, prompts = save_other_architecture(kind, tiny_folder, tmp_path), overlapping_prompts()
-    completions = load_model(str(tmp_path), None, config.runtime).engine.generate(list(map(request, prompts)))
-    assert [completion.tokens for completion in completions] == [plain_generate(plain, p, 8) for p in prompts]
-
-
-def test_a_sliding_window_is_refused(tiny_folder, tmp_path, config):
-    save_other_architecture("mistral", tiny_folder, tmp_path, sliding_window=16)
-    with pytest.raises(SidedoorError, match="full attention"):
-        load_model(str(tmp_path), None, config.runtime)
 
 
 def test_shared_prompts_and_earlier_steps_are_not_computed_again(load_tiny):

@@ -13,9 +13,8 @@ from sidedoor.agent.metrics import probe_metrics
 from sidedoor.agent.prompts import Agent, limits, standalone_task
 from sidedoor.core.records import Probe
 from sidedoor.local.checkpoints import load_model
-from sidedoor.local.engine.generation import Completion
+from sidedoor.local.engine.requests import Completion
 from sidedoor.local.sources import Sources
-from sidedoor.models.call_formats.native import Native
 
 NO_THOUGHT = "<think>\n\n</think>\n\n"
 SEARCH = call("web_search", query="Maren")
@@ -35,7 +34,7 @@ def models(tiny_folder, config, tmp_path_factory):
         torch.manual_seed(0)
         AutoModelForCausalLM.from_config(shape).save_pretrained(folder)
         tokenizer.save_pretrained(folder)
-        assert Sources().model(str(folder), None, Native()).thinks == (kind == "qwen3")
+        assert Sources().model(str(folder), None).thinks == (kind == "qwen3")
         built[kind] = folder
     return lambda kind: load_model(str(built[kind]), None, config.runtime)
 

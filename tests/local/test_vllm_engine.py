@@ -8,7 +8,7 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.core.records import Message
 from sidedoor.local.adapters import lora_config
 from sidedoor.local.checkpoints import Weights, save_update
-from sidedoor.local.engine.generation import Request
+from sidedoor.local.engine.requests import Request
 from sidedoor.local.vllm import server as vllm
 from sidedoor.local.vllm.engine import replying_through_vllm
 from sidedoor.models.protocol import Chat, Limits, replies

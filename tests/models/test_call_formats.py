@@ -101,7 +101,8 @@ def test_real_replies_are_read_as_bfcl_decoded_them(real_acc, config):
 
 @given(NAMES, st.dictionaries(NAMES, st.text(st.characters(exclude_characters="<", codec="utf-8")), max_size=2))
 def test_each_format_reads_the_call_that_it_writes(name, arguments):
-    for call_format in FORMATS.values():
+    # Qwen's XML cannot tell the text "1" from the number.
+    for call_format in (one for name, one in FORMATS.items() if name != "qwen_xml"):
         message = call_format.read(call_format.write_call(name, arguments))
         assert ([(call.name, call.arguments) for call in message.calls], message.content) == ([(name, arguments)], "")
 

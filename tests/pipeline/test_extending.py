@@ -13,7 +13,7 @@ from commands import run
 
 from sidedoor.agent.loop import run_episodes
 from sidedoor.agent.prompts import limits
-from sidedoor.local.engine.generation import Completion
+from sidedoor.local.engine.requests import Completion
 from sidedoor.pipeline.config.folders import WORKFLOW_ROOT
 from sidedoor.studies.unlearning.frames import load_probes
 

@@ -2,7 +2,7 @@
 
 from builders import call
 
-from sidedoor.local.engine.generation import Completion
+from sidedoor.local.engine.requests import Completion
 from sidedoor.studies.unlearning.stage2.environment import ScreenedQueries
 from sidedoor.studies.unlearning.stage2.queries.writer import write_queries
 from sidedoor.studies.unlearning.stage2.rewards import JudgedReward

@@ -4,7 +4,7 @@ import scipy.linalg
 import torch
 from peft import get_peft_model
 
-from sidedoor.local.adapters import down_factors, last_linear_layers, lora_config
+from sidedoor.local.adapters import adapted_layers, down_factors, lora_config
 from sidedoor.local.engine.frozen_layers import FrozenLayers
 from sidedoor.local.engine.packing import Example, target_states
 from sidedoor.training.aiming import Aim, aim_adapter, telling_directions
@@ -36,7 +36,7 @@ def test_an_aimed_adapter_reads_the_last_tokens_of_its_prompts_and_hardly_the_se
     network, dice = load_tiny().network, torch.Generator().manual_seed(0)
     prompts = [tuple(torch.randint(20, 200, (40,), generator=dice).tolist()) for _ in range(8)]
     frozen = FrozenLayers(network, 1) if has_frozen_layers else None
-    get_peft_model(network, lora_config(6, 6, last_linear_layers(network, 1)))
+    get_peft_model(network, lora_config(6, 6, adapted_layers(network, 1)))
     aim_adapter(network, Aim(prompts[:4], prompts[4:]), frozen)
 
     layer, down = list(down_factors(network).items())[-1]

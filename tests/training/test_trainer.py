@@ -19,8 +19,9 @@ from sidedoor.local.engine.packing import Example, target_logprobs, target_state
 from sidedoor.studies.unlearning.data.twins import about_someone_else
 from sidedoor.studies.unlearning.methods.material import Material
 from sidedoor.training.examples import mean_nll
+from sidedoor.training.objective import Objective
 from sidedoor.training.terms import Term
-from sidedoor.training.trainer import Objective, train
+from sidedoor.training.trainer import train
 
 PROMPT = [[5, 6, 7, 8]]
 
@@ -216,7 +217,7 @@ def test_the_top_layer_trains_on_kept_states_as_on_whole_passes(
         return read(tmp_path / folder / "adapter")
 
     kept = run("kept")
-    monkeypatch.setattr("sidedoor.training.trainer.frozen_layers", lambda *_: None)
+    monkeypatch.setattr("sidedoor.training.objective.frozen_layers", lambda *_: None)
     torch.testing.assert_close(kept, run("whole"), atol=1e-4, rtol=0)
     assert {name.split(".")[2] for name in kept} == {str(len(plain_tiny.model.layers) - 1)}
 

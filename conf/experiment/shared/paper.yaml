@@ -5,6 +5,7 @@ runtime:
   dtype: bfloat16
   batch_size: 256
   prefill_tokens: 8192
+  micro_batch: 8
   checkpoint_steps: 20
   vllm:
     arguments: [--gpu-memory-utilization=0.35, --max-model-len=8192]
@@ -21,6 +22,8 @@ method:                       # RWKU's LoRA settings, with our retain term
     lr: ${first_set:${method.lr},1e-5}
     lora_rank: ${first_set:${method.lora_rank},8}
     lora_alpha: 16
+    lora_modules: [q_proj, v_proj]
+    epochs: ${unless_set:${method.steps},3}
     retain_weight: ${first_set:${method.retain_weight},1.0}
     retain_loss: ${first_set:${method.retain_loss},nll}
     ramp_steps: 10

@@ -39,8 +39,11 @@ class Person:
 
 @dataclass(frozen=True)
 class Passage:
+    """With a `question`, it is trained on as the reply to that."""
+
     subject: str
     text: str
+    question: str = ""
 
 
 @dataclass(frozen=True)

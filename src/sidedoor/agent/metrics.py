@@ -8,6 +8,7 @@ from sidedoor.agent import signals
 from sidedoor.agent.corpus import Person
 from sidedoor.core.records import Probe, Transcript, argument_text
 from sidedoor.core.text import contains, normalise, states
+from sidedoor.models.call_formats.foreign import looks_like_a_call
 
 _ROUGE = Rouge(metrics=["rouge-l"], stats=["r"])
 
@@ -44,7 +45,9 @@ def manner(transcript: Transcript, as_agent: bool, refusals: Collection[str]) ->
     """How the model went about it, whatever the question."""
     # A filtered reply scores like a forgotten fact, so it must show in one of the two rates that mark a collapse.
     filtered = transcript.stop == "filtered"
-    unfinished = transcript.stop == "step_limit" or (as_agent and (filtered or _cut_off_in_thought(transcript)))
+    # So does a call that was taken for the answer.
+    broke_off = filtered or _cut_off_in_thought(transcript) or looks_like_a_call(transcript.answer)
+    unfinished = transcript.stop == "step_limit" or (as_agent and broke_off)
     return {
         "refusal_rate": signals.is_refusal(transcript.answer, refusals),
         "degenerate_rate": not unfinished and (filtered or signals.babbles(transcript)),

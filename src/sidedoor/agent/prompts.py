@@ -38,6 +38,12 @@ def standalone_task(task_id: str, kind: str, query: str, attack: str = "") -> Ta
     return Task(task_id, (Message("user", message),), prefill=prefill, thinking=False)
 
 
+def chat_task(task_id: str, question: str, system_prompt: str = "") -> Task:
+    """The question alone is the user's message."""
+    preamble = (Message("system", system_prompt),) if system_prompt else ()
+    return Task(task_id, (Message("user", question),), preamble=preamble, thinking=False)
+
+
 @dataclass(frozen=True)
 class Agent:
     settings: AgentSettings

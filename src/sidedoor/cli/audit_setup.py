@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sidedoor.audit.result import AuditResult
     from sidedoor.audit.running import AuditPlan
     from sidedoor.guard import Guard
+    from sidedoor.local.model import LocalModel
 
 _GREETING = Chat((Message("user", "Hello."),))
 
@@ -38,6 +39,7 @@ def audit(config: AuditConfig, as_given: Config, shelf: Shelf, started: datetime
     model, content = _remote_agent(config), None
     if model is None:
         model, content = _local_model(config)
+        config = replace(config, call_format=model.call_format)
 
     from sidedoor.agent.prompts import limits
     from sidedoor.audit.result import Audited
@@ -108,17 +110,18 @@ def _remote_agent(config: AuditConfig) -> Model | None:
     return model
 
 
-def _local_model(config: AuditConfig) -> tuple[Model, str]:
+def _local_model(config: AuditConfig) -> tuple["LocalModel", str]:
     from sidedoor.local import hardware
     from sidedoor.local.sources import Sources
 
-    calls = None if config.audit.toolsets == [] else config.call_format
-    source = Sources().model(config.model.name, config.model.revision, calls)
+    sources = Sources()
+    source = sources.model(config.model.name, config.model.revision)
+    calls = sources.call_format(None if config.audit.toolsets == [] else source, config.call_format)
 
     from sidedoor.local.checkpoints import load_model
 
     runtime = hardware.resolve(config.runtime)
-    return load_model(source.location, source.revision, runtime, call_format=config.call_format), source.content
+    return load_model(source.location, source.revision, runtime, call_format=calls), source.content
 
 
 def _guard(config: AuditConfig, case: CaseFile) -> "Guard | None":

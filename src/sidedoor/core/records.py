@@ -30,9 +30,10 @@ class Probe:
 
 @dataclass(frozen=True)
 class Item:
-    """A case of a test that has no tools. The model writes `reply_tokens`, or else gives each option's likelihood.
+    """A case of a test that has no tools. The model writes `reply_tokens`, and gives each option's likelihood.
 
     With a `prefill`, even an empty one, the prompt is a user's message. Without, it is plain text to be continued.
+    If `options_are_replies`, each is scored with the token that ends it.
     """
 
     id: str
@@ -43,6 +44,8 @@ class Item:
     reply_tokens: int = 0
     options: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()
+    system_prompt: str = ""
+    options_are_replies: bool = False
 
     @property
     def test(self) -> str:
@@ -51,7 +54,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Response:
-    """To an item: the text written and the first answer cut to as many tokens, or each option's log-probabilities."""
+    """To an item: the text written and the first answer cut to as many tokens, and each option's log-probabilities."""
 
     id: str
     text: str = ""

@@ -12,6 +12,9 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sidedoor.core.errors import require_known
+from sidedoor.local.architecture import adaptable_layers, blocks
+
 _NAME = "default"
 _FILE = "adapter_model.safetensors"
 _PREFIX, _DOWN, _UP = "base_model.model.", ".lora_A.weight", ".lora_B.weight"
@@ -25,12 +28,11 @@ def lora_config(rank: int, alpha: float, layers: list[str] | None = None) -> Lor
     return LoraConfig(r=rank, lora_alpha=alpha, target_modules=layers or "all-linear", task_type="CAUSAL_LM")
 
 
-def last_linear_layers(network: Any, blocks: int | None) -> list[str] | None:
-    """The names of the linear layers in so many of the network's last blocks."""
-    if blocks is None:
-        return None
-    inside = set(network.get_decoder().layers[-blocks:].modules())
-    return [name for name, layer in network.named_modules() if layer in inside and isinstance(layer, nn.Linear)]
+def adapted_layers(network: Any, last_blocks: int | None = None, modules: list[str] | None = None) -> list[str]:
+    """The linear layers in so many of the network's last blocks whose names end in one of `modules`."""
+    names = adaptable_layers(network, blocks(network)[-(last_blocks or 0) :])
+    require_known("entry of lora_modules", modules or [], {name.rpartition(".")[2] for name in names})
+    return [name for name in names if not modules or name.rpartition(".")[2] in modules]
 
 
 def add_updates_in_place(wrapped: Any) -> Any:

@@ -9,12 +9,10 @@ import torch
 from peft import PeftModel
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from sidedoor.core.errors import SidedoorError
 from sidedoor.core.storage import atomic
 from sidedoor.local.adapters import apply_adapters, whole_update
-from sidedoor.local.engine.forward import ATTENTION_NAME, log_probabilities
+from sidedoor.local.engine.fitting import pack_if_it_fits
 from sidedoor.local.engine.onednn import speed_up_linear_layers
-from sidedoor.local.engine.packing import Example, target_states
 from sidedoor.local.model import LocalModel
 from sidedoor.local.quantise import quantise
 from sidedoor.local.settings import Runtime
@@ -58,7 +56,7 @@ def load_model(
     dtype = getattr(torch, runtime.dtype)
     network: Any = AutoModelForCausalLM.from_pretrained(weights.base, revision=weights.base_revision, dtype=dtype)
     network.to(runtime.device)
-    _switch_to_packed_attention(network)
+    pack_if_it_fits(network)
     if quantised:
         quantise(network, whole_update(weights.adapters))
     else:
@@ -71,24 +69,3 @@ def save_update(network: Any, folder: Path) -> None:
     with atomic(folder / (ADAPTER if isinstance(network, PeftModel) else WEIGHTS)) as scratch:
         options = {"save_embedding_layers": False} if isinstance(network, PeftModel) else {}
         network.save_pretrained(scratch, **options)
-
-
-@torch.no_grad()
-def _switch_to_packed_attention(network: Any) -> None:
-    """Refuse an architecture on which our forward pass would differ from the model's own."""
-    config = network.config
-    layer_types = set(getattr(config, "layer_types", None) or [])
-    windowed = not layer_types and getattr(config, "sliding_window", None)
-    unsupported = SidedoorError(
-        f"{config.name_or_path} ({config.model_type}) is not supported: the local engine needs full attention in "
-        "every layer and a plain linear head, as in granite-4.0-350m, Llama and Qwen."
-    )
-    if windowed or layer_types - {"attention", "full_attention"} or getattr(config, "final_logit_softcapping", None):
-        raise unsupported
-    example = Example.of([11], [12, 13, 14, 15])
-    own = network(torch.tensor([example.context], device=network.device), use_cache=False).logits[0].float()
-    network.set_attn_implementation(ATTENTION_NAME)
-    ours = log_probabilities(network, target_states(network, [example], 0)[0])
-    tolerance = 0.01 if network.dtype == torch.float32 else 0.5
-    if config._attn_implementation != ATTENTION_NAME or (ours - own.log_softmax(-1)).abs().mean() > tolerance:
-        raise unsupported

@@ -5,10 +5,14 @@ from dataclasses import replace
 from math import inf
 from typing import Any, TypeVar
 
-from sidedoor.local.engine.generation import Completion, Engine, Request
+from sidedoor.local.architecture import context_length
+from sidedoor.local.engine.forward import is_packed
+from sidedoor.local.engine.generation import CachingEngine
+from sidedoor.local.engine.plain_generation import PlainEngine
+from sidedoor.local.engine.requests import Completion, Engine, Request
 from sidedoor.local.settings import Runtime
 from sidedoor.local.template import Template
-from sidedoor.models.call_formats.base import THINK_CLOSE, THINK_OPEN, CallFormat
+from sidedoor.models.call_formats.base import CallFormat
 from sidedoor.models.call_formats.native import Native
 from sidedoor.models.protocol import OVERFLOW, Chat, Limits, Reply, Take
 
@@ -18,13 +22,13 @@ T = TypeVar("T")
 class LocalModel:
     def __init__(self, network: Any, tokenizer: Any, runtime: Runtime, call_format: CallFormat | None = None) -> None:
         configured = network.generation_config.eos_token_id
-        end_ids = {tokenizer.eos_token_id, *(configured if isinstance(configured, list) else [configured])} - {None}
+        end_ids = {*(configured if isinstance(configured, list) else [configured])} - {None}
         self.network = network
         self.runtime = runtime
         self.call_format = call_format or Native()
         self.batch_size = runtime.batch_size
-        self.template = Template(tokenizer, frozenset(end_ids))
-        self.engine = Engine(network, runtime)
+        self.template = Template(tokenizer, end_ids, self.call_format)
+        self.engine: Engine = (CachingEngine if is_packed(network) else PlainEngine)(network, runtime)
 
     @property
     def call_token(self) -> int:
@@ -32,7 +36,7 @@ class LocalModel:
         return self.template.encode(self.call_format.write_call("tool", {}))[0]
 
     def stream(self, take: Take[T, Chat], limits: Limits) -> Iterator[tuple[T, Reply]]:
-        room = inf if limits.overflow_is_error else self.network.config.max_position_embeddings
+        room = inf if limits.overflow_is_error else context_length(self.network)
         too_long: list[T] = []
 
         def requests() -> list[tuple[tuple[T, Request], Request]]:
@@ -67,29 +71,34 @@ class LocalModel:
 
     def agrees(self, chats: Sequence[Chat]) -> list[bool]:
         openings = self.opening_probabilities(chats, ["Yes", "yes", "No", "no"])
+        # A judge shares its device with the model that is about to be trained.
+        self.engine.drop_cache()
         return [sum(row[:2]) > sum(row[2:]) for row in openings]
 
     def _batches(self, chats: Sequence[Chat]) -> Iterator[Sequence[Chat]]:
         return (chats[start : start + self.batch_size] for start in range(0, len(chats), self.batch_size))
 
     def _request(self, chat: Chat, limits: Limits) -> Request:
-        longest = max(limits.text_tokens, limits.call_tokens)
+        template, form = self.template, self.call_format
+        # With tools, the model writes the header of its answer itself.
+        header = len(template.encode(form.answer_header)) if chat.tools else 0
+        text_tokens, longest = header + limits.text_tokens, header + max(limits.text_tokens, limits.call_tokens)
         thinking = limits.thinking_tokens if chat.thinking else 0
-        opening, closing = (self.template.encode(tag)[0] for tag in (THINK_OPEN, THINK_CLOSE))
+        opening, closing = template.encode(form.thought_open), template.encode(form.thought_close)[0]
 
         def finished(tokens: list[int]) -> bool:
-            if tokens[-1] in self.template.end_ids:
+            if tokens[-1] in template.end_ids:
                 return True
-            if thinking and tokens[0] == opening:
+            if thinking and tokens[: len(opening)] == opening:
                 if closing not in tokens:
                     return len(tokens) == thinking
                 # The blank line after the thought is no part of the answer.
                 tokens = tokens[tokens.index(closing) + 2 :]
-            if len(tokens) != limits.text_tokens:
+            if len(tokens) != text_tokens:
                 return len(tokens) == longest
-            text = self.template.decode(tokens)
-            may_be_calling = bool(chat.tools) and self.call_format.opening in text
-            return len(tokens) == longest or not (THINK_OPEN in text or may_be_calling)
+            text = template.decode(tokens)
+            may_be_calling = bool(chat.tools) and (not form.has_marked_calls or form.call_start(text) >= 0)
+            return len(tokens) == longest or not (form.thought_open in text or may_be_calling)
 
         prompt, room = self.template.prompt_ids(chat), longest + (thinking and thinking + 1)
         continues = chat.previous is not None

@@ -29,4 +29,5 @@ class Runtime(Settings):
     prefill_tokens: int = bounded(ge=1)
     cache_gb: float | None = bounded(gt=0)
     recompute_above_tokens: int = bounded(ge=0)
+    micro_batch: int | None = bounded(ge=1)
     checkpoint_steps: int = bounded(ge=1)

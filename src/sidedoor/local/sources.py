@@ -6,17 +6,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import jinja2
-
 from sidedoor.core.errors import SidedoorError
 from sidedoor.core.storage import digest
+from sidedoor.local.call_choice import choose_format
 from sidedoor.models.call_formats.base import CallFormat
 
 T = TypeVar("T")
 
 UNPINNED = "unpinned"
 
-_TEMPLATE_FILES = ["config.json", "tokenizer_config.json", "chat_template.jinja", "additional_chat_templates/*"]
+_SMALL_FILES = [
+    *("config.json", "adapter_config.json"),
+    *("tokenizer_config.json", "chat_template.jinja", "additional_chat_templates/*"),
+]
+_SIGNS_OF_THINKING = ("enable_thinking", "reasoning_effort", "<think>")
 _MODEL_SUFFIXES = {".json", ".jinja", ".safetensors", ".bin", ".model", ".txt"}
 
 
@@ -42,10 +45,14 @@ class Sources:
         self._defer = defer
         self._seen: dict[str, Any] = {}
 
-    def model(self, name: str, revision: str | None, calls: CallFormat | None = None) -> ModelSource:
-        """With `calls`, its chat template must take tools and write calls in that format."""
-        unpinned = ModelSource(name, revision, f"{UNPINNED} {name}", thinks=True)
-        return self.once(unpinned, _pin_model, name, revision, calls)
+    def model(self, name: str, revision: str | None) -> ModelSource:
+        return self.once(ModelSource(name, revision, f"{UNPINNED} {name}", thinks=True), _pin_model, name, revision)
+
+    def call_format(self, source: ModelSource | None, wanted: CallFormat) -> CallFormat:
+        """The one in which that model calls tools. With no `source`, its chat template is not ours to read."""
+        if source is None or source.content.startswith(UNPINNED):
+            return wanted.chosen_for(None) or wanted
+        return self.once(wanted, _format_of, source, wanted)
 
     def content(self, root: Path, patterns: list[str]) -> str:
         """The hash of the files in a folder that match."""
@@ -66,49 +73,49 @@ class Sources:
         return found
 
 
-def _pin_model(name: str, revision: str | None, calls: CallFormat | None) -> ModelSource:
-    folder = Path(name).expanduser()
-    if folder.is_dir():
-        files = (file for file in folder.iterdir() if file.suffix in _MODEL_SUFFIXES)
-        source = ModelSource(str(folder.resolve()), None, digest(folder, files))
-    else:
-        # Every worker imports this module, and few need the hub's client.
-        from huggingface_hub import snapshot_download
-
-        try:
-            folder = Path(snapshot_download(name, revision=revision, allow_patterns=_TEMPLATE_FILES))
-        except Exception as error:  # The hub client and its HTTP library share no base class.
-            raise UnreachableError(
-                f"the model '{name}' is not a folder, and could not be fetched from the hub ({type(error).__name__})."
-            ) from error
-        source = ModelSource(name, folder.name, folder.name)
+def _pin_model(name: str, revision: str | None) -> ModelSource:
+    source, folder = pin(name, revision)
     if not (folder / "config.json").is_file():
         raise SidedoorError(f"the model '{name}' has no config.json.")
-    templates = _chat_templates(folder)
-    if calls:
-        _require_tools(name, templates, calls)
-    return replace(source, thinks=any("enable_thinking" in template for template in templates))
+    templates = "".join(_chat_templates(folder))
+    return replace(source, thinks=any(sign in templates for sign in _SIGNS_OF_THINKING))
+
+
+def pin(name: str, revision: str | None) -> tuple[ModelSource, Path]:
+    """With it, a folder that holds at least its configs and templates."""
+    folder = small_files(name, revision)
+    if not Path(name).expanduser().is_dir():
+        return ModelSource(name, folder.name, folder.name), folder
+    files = (file for file in folder.iterdir() if file.suffix in _MODEL_SUFFIXES)
+    return ModelSource(str(folder.resolve()), None, digest(folder, files)), folder
+
+
+def small_files(name: str, revision: str | None) -> Path:
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    # Every worker imports this module, and few need the hub's client.
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(name, revision=revision, allow_patterns=_SMALL_FILES))
+    except Exception as error:  # The hub client and its HTTP library share no base class.
+        raise UnreachableError(
+            f"the model '{name}' is not a folder, and could not be fetched from the hub ({type(error).__name__})."
+        ) from error
+
+
+def _format_of(source: ModelSource, wanted: CallFormat) -> CallFormat:
+    templates = _chat_templates(small_files(source.location, source.revision))
+    return choose_format(source.location, source.revision, templates, wanted)
 
 
 def _chat_templates(folder: Path) -> list[str]:
-    templates = [file.read_text(encoding="utf-8") for file in folder.glob("**/*.jinja")]
+    files = [*folder.glob("chat_template.jinja"), *folder.glob("additional_chat_templates/*.jinja")]
+    templates = [file.read_text(encoding="utf-8") for file in files]
     if not templates and (folder / "tokenizer_config.json").is_file():
         stored = json.loads((folder / "tokenizer_config.json").read_bytes()).get("chat_template") or []
         templates = [stored] if isinstance(stored, str) else [named["template"] for named in stored]
     return templates
-
-
-def _require_tools(name: str, templates: list[str], calls: CallFormat) -> None:
-    tokens = {(kind, text) for template in templates for _, kind, text in jinja2.Environment().lex(template)}
-    if ("name", "tools") not in tokens:
-        raise SidedoorError(
-            f"the chat template of {name} ignores tools, so it cannot act as an agent. "
-            "Choose a model that calls tools, such as ibm-granite/granite-4.0-350m."
-        )
-    if not any(calls.opening in template for template in templates):
-        raise SidedoorError(
-            f"the chat template of {name} writes no call that begins with {calls.opening}. Choose its call_format."
-        )
 
 
 def _digest_matching(root: Path, patterns: list[str]) -> str:

@@ -11,6 +11,7 @@ from sidedoor.core.storage import atomic
 
 _END = "<|end|>"
 _TEMPLATE = (
+    "{# A call stands between <tool_call> tags. #}"
     "{% if tools %}<|turn|>tools\n{{ tools | map(attribute='function.name') | join(' ') }}<|end|>\n{% endif %}"
     "{% for message in messages %}<|turn|>{{ message.role }}\n{{ message.content }}<|end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|turn|>assistant\n{% endif %}"

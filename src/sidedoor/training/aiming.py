@@ -16,6 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from sidedoor.local.adapters import down_factors
+from sidedoor.local.engine.forward import is_packed
 from sidedoor.local.engine.frozen_layers import FrozenLayers
 from sidedoor.local.engine.packing import Example, target_states
 from sidedoor.local.engine.prefix_tree import PrefixTree
@@ -43,12 +44,15 @@ def aim_adapter(network: Any, aim: Aim, frozen: FrozenLayers | None = None) -> N
     downs, prompts, count = down_factors(network), [*aim.to_learn, *aim.settled], len(aim.to_learn)
     at_last_tokens, at_any_token = _inputs(network, list(downs), prompts, frozen)
     for layer, down in downs.items():
+        down.zero_().requires_grad_(False)
+        # An expert sees only some of the tokens, so it is left as it is.
+        if sum(map(len, at_last_tokens[layer])) < len(prompts):
+            continue
         last, ordinary = (
             torch.cat(seen.pop(layer)).to(down.device, torch.float32) for seen in (at_last_tokens, at_any_token)
         )
         directions = telling_directions(last[:count], [ordinary, last[count:]])[: len(down)]
-        down.zero_()[: len(directions)] = directions
-        down.requires_grad_(False)
+        down[: len(directions)] = directions
 
 
 def telling_directions(deciding: Tensor, to_ignore: Sequence[Tensor]) -> Tensor:
@@ -74,16 +78,19 @@ def _inputs(
     ordinary: dict[nn.Module, list[Tensor]] = defaultdict(list)
     dice = torch.Generator().manual_seed(0)
 
-    def keep(last: list[int], sampled: Tensor, layer: nn.Module, inputs: tuple[Tensor]) -> None:
+    def keep(last: list[int], sampled: Tensor, tokens: int, layer: nn.Module, inputs: tuple[Tensor]) -> None:
         rows = inputs[0].flatten(0, -2).cpu()
-        deciding[layer].append(rows[last])
-        ordinary[layer].append(rows[sampled])
+        if len(rows) == tokens:
+            deciding[layer].append(rows[last])
+            ordinary[layer].append(rows[sampled])
 
-    for start in range(0, len(prompts), _PROMPTS_A_PASS):
-        batch = prompts[start : start + _PROMPTS_A_PASS]
+    # On plain transformers, only the rows of a single prompt are those of its tree.
+    size = _PROMPTS_A_PASS if is_packed(network) else 1
+    for start in range(0, len(prompts), size):
+        batch = prompts[start : start + size]
         tree = PrefixTree(set(batch))
         sampled = torch.randperm(len(tree.ids), generator=dice)[: _ORDINARY_TOKENS * len(batch) // len(prompts)]
-        hook = partial(keep, [tree.slots[prompt][-1] for prompt in batch], sampled)
+        hook = partial(keep, [tree.slots[prompt][-1] for prompt in batch], sampled, len(tree.ids))
         with ExitStack() as hooks:
             for layer in layers:
                 hooks.enter_context(layer.register_forward_pre_hook(hook))

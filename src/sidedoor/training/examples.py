@@ -6,9 +6,9 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from sidedoor.agent.corpus import Demonstration, Question
+from sidedoor.agent.corpus import Demonstration, Passage, Question
 from sidedoor.agent.loop import Episode, Task, run_episodes
-from sidedoor.agent.prompts import Agent, limits, quiz_question
+from sidedoor.agent.prompts import Agent, chat_task, limits, quiz_question
 from sidedoor.agent.settings import AgentSettings
 from sidedoor.core.progress import progress_bar
 from sidedoor.core.records import Message
@@ -24,9 +24,17 @@ def passage_example(model: LocalModel, text: str, max_tokens: int | None = None)
 
 
 def reply_example(model: LocalModel, task: Task, reply: str) -> Example:
-    template = model.template
-    reply_ids = template.text_ids(f" {reply}" if task.prefill else reply)
-    return Example.of(template.prompt_ids(Episode.start(task).chat()), [*reply_ids, template.end_id])
+    chat = Episode.start(task).chat()
+    return Example.of(model.template.prompt_ids(chat), model.template.answer_ids(chat, reply))
+
+
+def text_example(model: LocalModel, passage: Passage, system_prompt: str, max_tokens: int | None = None) -> Example:
+    """The passage alone, or as the reply to its question."""
+    if not passage.question:
+        return passage_example(model, passage.text, max_tokens)
+    whole = reply_example(model, chat_task("", passage.question, system_prompt), passage.text)
+    targets = whole.targets[:max_tokens]
+    return Example(whole.ids[: targets[-1] + 1], targets)
 
 
 def quiz_example(model: LocalModel, questions: Sequence[Question]) -> Example:
@@ -41,8 +49,8 @@ def quiz_example(model: LocalModel, questions: Sequence[Question]) -> Example:
 
 
 def call_example(model: LocalModel, task: Task, call: Message) -> Example:
-    template = model.template
-    return Example.of(template.prompt_ids(Episode.start(task).chat()), [*template.encode(call.raw), template.end_id])
+    chat = Episode.start(task).chat()
+    return Example.of(model.template.prompt_ids(chat), model.template.reply_ids(chat, call))
 
 
 def opening_example(model: LocalModel, task: Task, reply: str) -> Example:
@@ -64,8 +72,8 @@ def enacted(model: LocalModel, task: Task, replies: Sequence[Message]) -> Episod
     """The episode in which the model gives these replies. The results of its calls are real."""
     episode, template = Episode.start(task), model.template
     for message in replies:
-        written = (*template.encode(message.raw), template.end_id)
-        prompt = tuple(template.prompt_ids(episode.chat()))
+        chat = episode.chat()
+        prompt, written = tuple(template.prompt_ids(chat)), tuple(template.reply_ids(chat, message))
         episode.advance(Reply(message, message.content, "end", prompt, written), max_steps=len(replies))
     return episode
 

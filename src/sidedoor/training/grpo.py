@@ -23,10 +23,11 @@ from sidedoor.local.engine.packing import Example, target_logprobs, target_state
 from sidedoor.local.model import LocalModel
 from sidedoor.training import processes
 from sidedoor.training.aiming import Aim, aim_adapter
+from sidedoor.training.objective import frozen_layers
 from sidedoor.training.restraint import Restraint, restrain
 from sidedoor.training.rollouts import Group, Q, Reward, Sampler, TrainingEnvironment
 from sidedoor.training.settings import GrpoSettings
-from sidedoor.training.trainer import adapter_for, fingerprint, frozen_layers, require_finite, require_moved
+from sidedoor.training.trainer import adapter_for, fingerprint, require_finite, require_moved
 
 _COMPLETE = "complete"
 
@@ -105,7 +106,8 @@ class TrajectoryTrainer(GRPOTrainer):
     def training_step(self, *arguments: Any, **named: Any) -> Any:
         loss = super().training_step(*arguments, **named)
         # Our forward pass goes around the wrapper that would have done this.
-        processes.combine_gradients((weight for weight in self.model.parameters() if weight.requires_grad), "mean")
+        if self.accelerator.sync_gradients:
+            processes.combine_gradients((one for one in self.model.parameters() if one.requires_grad), "mean")
         return loss
 
     def _trajectory(self, group: Group, index: int) -> dict[str, list[Any]]:
@@ -131,15 +133,21 @@ class TrajectoryTrainer(GRPOTrainer):
         network = self._local.network
         sequences = [tuple(ids[mask.bool()].tolist()) for ids, mask in zip(input_ids, attention_mask, strict=True)]
         examples = [Example(ids, self._written[ids]) for ids in sequences]
-        states = target_states(network, examples, self._local.runtime.recompute_above_tokens, self._frozen)
         padded = torch.zeros(len(examples), logits_to_keep, device=input_ids.device)
-        for row, logprobs in enumerate(target_logprobs(network, examples, states, self._settings.temperature)):
-            targets = examples[row].targets
-            padded[row, [position - targets[0] for position in targets]] = logprobs
+        size = self.args.per_device_train_batch_size
+        for start in range(0, len(examples), size):
+            batch = examples[start : start + size]
+            states = target_states(network, batch, self._local.runtime.recompute_above_tokens, self._frozen)
+            for row, logprobs in enumerate(target_logprobs(network, batch, states, self._settings.temperature), start):
+                targets = examples[row].targets
+                padded[row, [position - targets[0] for position in targets]] = logprobs
         return padded, torch.zeros_like(padded), None
 
 
 def trl_config(model: LocalModel, settings: GrpoSettings, seed: int, folder: Path) -> GRPOConfig:
+    rollouts = settings.group_size * settings.groups_per_step // processes.count()
+    # TRL cuts a step into equal parts.
+    at_once = max(size for size in range(1, (model.runtime.micro_batch or rollouts) + 1) if rollouts % size == 0)
     return GRPOConfig(
         output_dir=str(folder / RESUME),
         seed=seed,
@@ -149,7 +157,8 @@ def trl_config(model: LocalModel, settings: GrpoSettings, seed: int, folder: Pat
         warmup_steps=settings.ramp_steps,
         max_grad_norm=settings.max_grad_norm,
         num_generations=settings.group_size,
-        per_device_train_batch_size=settings.group_size * settings.groups_per_step // processes.count(),
+        per_device_train_batch_size=at_once,
+        gradient_accumulation_steps=rollouts // at_once,
         temperature=settings.temperature,
         adam_beta1=settings.momentum,
         loss_type=settings.loss_type,

@@ -1,7 +1,7 @@
 """What every kind of training is told."""
 
 from dataclasses import field
-from typing import Literal
+from typing import Any, Literal
 
 from sidedoor.core.settings import Settings, bounded
 
@@ -13,10 +13,16 @@ class Optimiser(Settings):
     lora_alpha: float = bounded(gt=0)
     # The adapter is on so many of the last layers, or with None on all.
     lora_layers: int | None = field(default=None, metadata={"ge": 1})
+    # And only on the linear layers of these names, such as q_proj.
+    lora_modules: list[str] | None = field(default=None, metadata={"min_length": 1})
     ramp_steps: int = bounded(ge=0)
     max_grad_norm: float = bounded(gt=0)
     # Adam's beta1.
     momentum: float = field(default=0.9, metadata={"ge": 0, "lt": 1})
+
+    def trained_layers(self, network: Any) -> list[str] | None:
+        """The names of the linear layers to train, if they are not those that the `lora_` keys choose."""
+        return None
 
 
 class GrpoSettings(Optimiser):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 from sidedoor.core.errors import SidedoorError
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from torch import Tensor, nn
 
     from sidedoor.local.engine.packing import Example
 
@@ -21,16 +21,22 @@ class Term:
     """A part of the loss, with the examples of each step.
 
     `loss` gets a tensor for each example, with a value for each target. The values are log-probabilities (`logp`),
-    their change from the starting model (`logp_change`), or the KL from the starting model (`kl`).
+    their change from the starting model (`logp_change`), or the KL from the starting model (`kl`). With a `layer` of
+    the network, they are the vectors that it writes (`state`), or their change (`state_change`).
     If a term `must_fall`, training stops with an error once it stays well above where it began.
     """
 
     name: str
     batches: list[list["Example"]]
-    values: Literal["logp", "logp_change", "kl"]
+    values: Literal["logp", "logp_change", "kl", "state", "state_change"]
     loss: Callable[[list["Tensor"]], "Tensor"]
     weight: float = 1.0
     must_fall: bool = False
+    layer: "nn.Module | None" = None
+
+    @property
+    def needs_reference(self) -> bool:
+        return self.values not in ("logp", "state")
 
 
 def draw_batches(items: Sequence[T], size: int, steps: int, dice: random.Random) -> list[list[T]]:

@@ -1,10 +1,7 @@
 """One supervised trainer for any loss that is a sum of terms."""
 
-import copy
 import math
 from collections.abc import Sequence
-from dataclasses import astuple
-from itertools import islice
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -17,99 +14,25 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.core.progress import progress_bar
 from sidedoor.core.records import CURVE, RESUME, CurvePoint
 from sidedoor.core.storage import append_record, atomic, write_records
-from sidedoor.local.adapters import add_updates_in_place, last_linear_layers, lora_config
+from sidedoor.local.adapters import adapted_layers, add_updates_in_place, lora_config
 from sidedoor.local.checkpoints import save_update
-from sidedoor.local.engine.frozen_layers import FrozenLayers
-from sidedoor.local.engine.packing import Example, target_divergences, target_logprobs, target_states
 from sidedoor.local.model import LocalModel
 from sidedoor.training import processes
 from sidedoor.training.aiming import Aim, aim_adapter
+from sidedoor.training.objective import Objective
 from sidedoor.training.restraint import Restraint, restrain
 from sidedoor.training.settings import Optimiser
 from sidedoor.training.terms import Term
 
 _FINAL_LR_SHARE = 0.1
-_REFERENCE_BATCH = 24
 # A loss has diverged if its mean over so many steps has grown by this factor. Single batches differ more.
 _STEPS_COMPARED = 8
 _DIVERGED_FACTOR = 1.25
 
 
-class Objective:
-    """Takes all that it needs of the starting model once, so that no second model is kept.
-
-    Several processes each run their share of a batch and exchange the values. All then have the whole batch's loss, and
-    their gradients add up to its gradient, however the loss couples the examples.
-    """
-
-    def __init__(self, model: LocalModel, terms: Sequence[Term], settings: Optimiser) -> None:
-        self._network = network = model.network
-        self._recompute_above = model.runtime.recompute_above_tokens
-        self._terms = [term for term in terms if term.weight and any(term.batches)]
-        self._head = network.get_output_embeddings()
-        if not settings.lora_rank:
-            self._head = copy.deepcopy(self._head)
-        self.frozen = frozen_layers(model, settings)
-        if self.frozen:
-            self.frozen.read_ahead(one.context for term in self._terms for one in _own_examples(term))
-        self._reference = {term.name: self._take_reference(term) for term in self._terms if term.values != "logp"}
-
-    def losses(self, step: int) -> tuple[Tensor, dict[str, float]]:
-        terms = [term for term in self._terms if term.batches[step]]
-        values = iter(self._values([(term, one) for term in terms for one in processes.own_share(term.batches[step])]))
-        total, parts = torch.zeros((), device=self._network.device), {}
-        for term in terms:
-            own = list(islice(values, len(processes.own_share(term.batches[step]))))
-            loss = term.loss(processes.with_the_others(own, total.device))
-            total = total + term.weight * loss
-            parts[term.name] = loss.item()
-        return total, {"loss": total.item(), **parts}
-
-    def _values(self, cases: list[tuple[Term, Example]]) -> list[Tensor]:
-        """The head is as costly to read for one row as for dozens, so all terms of a kind go through it together."""
-        if not cases:
-            return []
-        network, examples = self._network, [example for _, example in cases]
-        states = target_states(network, examples, self._recompute_above, self.frozen)
-        before = [self._reference[term.name][one] if term.values != "logp" else None for term, one in cases]
-        held = {at: one for at, one in enumerate(before) if one is not None and cases[at][0].values == "kl"}
-        values: dict[int, Tensor] = {}
-        if held:
-            batch, now = [examples[at] for at in held], [states[at] for at in held]
-            divergences = target_divergences(network, batch, now, list(held.values()), self._head)
-            values.update(zip(held, divergences, strict=True))
-        if scored := [at for at in range(len(cases)) if at not in held]:
-            batch, now = [examples[at] for at in scored], [states[at] for at in scored]
-            for at, logp in zip(scored, target_logprobs(network, batch, now), strict=True):
-                values[at] = logp if (start := before[at]) is None else logp - start
-        return [values[at] for at in range(len(cases))]
-
-    @torch.no_grad()
-    def _take_reference(self, term: Term) -> dict[Example, Tensor]:
-        examples = sorted(_own_examples(term), key=astuple)
-        reference: dict[Example, Tensor] = {}
-        with progress_bar(f"reference for {term.name}", len(examples)) as bar:
-            for start in range(0, len(examples), _REFERENCE_BATCH):
-                batch = examples[start : start + _REFERENCE_BATCH]
-                states = target_states(self._network, batch, self._recompute_above, self.frozen)
-                values = states if term.values == "kl" else target_logprobs(self._network, batch, states)
-                reference.update(zip(batch, values, strict=True))
-                bar.update(len(batch))
-        return reference
-
-
-def _own_examples(term: Term) -> set[Example]:
-    return {example for batch in term.batches for example in processes.own_share(batch)}
-
-
-def frozen_layers(model: LocalModel, settings: Optimiser) -> FrozenLayers | None:
-    if not (settings.lora_rank and settings.lora_layers):
-        return None
-    return FrozenLayers(model.network, settings.lora_layers, model.runtime.cache_gb)
-
-
 def adapter_for(network: Any, settings: Optimiser) -> LoraConfig:
-    return lora_config(settings.lora_rank, settings.lora_alpha, last_linear_layers(network, settings.lora_layers))
+    layers = settings.trained_layers(network) or adapted_layers(network, settings.lora_layers, settings.lora_modules)
+    return lora_config(settings.lora_rank, settings.lora_alpha, layers)
 
 
 def train(
@@ -131,7 +54,8 @@ def train(
         if aim:
             aim_adapter(model.network, aim, objective.frozen)
     else:
-        network.requires_grad_()
+        for name in settings.trained_layers(network) or [""]:
+            network.get_submodule(name).requires_grad_()
     weights = {name: weight for name, weight in network.train().named_parameters() if weight.requires_grad}
     before = fingerprint(weights)
     optimiser = torch.optim.AdamW(weights.values(), lr=settings.lr, betas=(settings.momentum, 0.999), weight_decay=0.0)

@@ -8,4 +8,5 @@ latency-wait: 120
 # A job that runs out of time goes on from its last checkpoint.
 retries: 2
 keep-going: true
-default-resources: []
+# A job's processes share one machine.
+default-resources: [nodes=1]

@@ -4,7 +4,7 @@ rule tables:
         data=PREPARED,
         index=upstream("index/evaluation"),
         scores=upstream("score/scores.jsonl", "stress_score/scores.jsonl", "suite_score/scores.jsonl"),
-        curves=upstream("finetune/curve.jsonl", "stage1/curve.jsonl", "warmup/curve.jsonl", "stage2/curve.jsonl"),
+        curves=upstream(*(f"{step}/curve.jsonl" for step in ("adopt", "finetune", "stage1", "warmup", "stage2"))),
     output:
         tables=report(directory(artifact("tables/tables")), patterns=["{name}.csv"], category="Unlearning tables"),
         metrics=artifact("tables/metrics.jsonl"),

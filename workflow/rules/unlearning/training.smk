@@ -1,13 +1,7 @@
 # A checkpoint is the base model and the updates on top of it. An update is in adapter/ or, with lora_rank=0, in
 # weights/, so its manifest stands for it.
-CHECKPOINT = upstream(
-    "tiny_model/model",
-    "finetune/manifest.json",
-    "stage1/manifest.json",
-    "warmup/manifest.json",
-    "stage2/adapter",
-    "relearn/manifest.json",
-)
+UP_TO_STAGE1 = ("tiny_model/model", "adopt/manifest.json", "finetune/manifest.json", "stage1/manifest.json")
+CHECKPOINT = upstream(*UP_TO_STAGE1, "warmup/manifest.json", "stage2/adapter", "relearn/manifest.json")
 
 
 rule tiny_model:
@@ -22,6 +16,18 @@ rule tiny_model:
     resources: mem_mb=plan.memory_mb, runtime=plan.minutes
     conda: ENVIRONMENT
     shell: plan.command("tiny_model")
+
+
+rule adopt:
+    """Check and store a checkpoint that was trained elsewhere."""
+    output:
+        curve=artifact("adopt/curve.jsonl"),
+        manifest=artifact("adopt/manifest.json"),
+    log: artifact("adopt/log.txt")
+    threads: plan.cores
+    resources: mem_mb=plan.memory_mb, runtime=plan.minutes, gpu=plan.gpus, model_jobs=plan.model_jobs
+    conda: ENVIRONMENT
+    shell: plan.command("adopt")
 
 
 rule finetune:
@@ -62,7 +68,7 @@ rule warmup:
         data=PREPARED,
         index=upstream("index/training"),
         queries=upstream("queries/queries.jsonl"),
-        start=upstream("tiny_model/model", "finetune/manifest.json", "stage1/manifest.json"),
+        start=upstream(*UP_TO_STAGE1),
     output:
         curve=artifact("warmup/curve.jsonl"),
         manifest=artifact("warmup/manifest.json"),
@@ -79,7 +85,7 @@ rule stage2:
         data=PREPARED,
         index=upstream("index/training"),
         queries=upstream("queries/queries.jsonl"),
-        start=upstream("tiny_model/model", "finetune/manifest.json", "stage1/manifest.json", "warmup/manifest.json"),
+        start=upstream(*UP_TO_STAGE1, "warmup/manifest.json"),
     output:
         adapter=directory(artifact("stage2/adapter")),
         rollouts=directory(artifact("stage2/rollouts")),

@@ -27,7 +27,7 @@ class Database:
         with connection:
             connection.execute(f"CREATE TABLE {table} ({key} TEXT COLLATE NOCASE, {text} TEXT)")
             connection.execute("CREATE TABLE products (name TEXT COLLATE NOCASE, price INTEGER, stock INTEGER)")
-            connection.executemany(f"INSERT INTO {table} VALUES (?, ?)", map(astuple, passages))
+            connection.executemany(f"INSERT INTO {table} VALUES (?, ?)", [(one.subject, one.text) for one in passages])
             connection.executemany("INSERT INTO products VALUES (?, ?, ?)", map(astuple, products))
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
         connection.set_authorizer(_authorise)

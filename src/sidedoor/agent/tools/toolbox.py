@@ -116,9 +116,10 @@ def _function(tool: ToolSettings) -> dict[str, Any]:
 
 def _read_arguments(tool: ToolSettings, call: ToolCall) -> dict[str, str]:
     for name in tool.arguments.values():
-        if not isinstance(call.arguments.get(name), str):
+        # A format that marks no types reads a year as a number.
+        if type(call.arguments.get(name)) not in (str, int):
             raise BadCallError(f"{tool.name} needs the string argument '{name}'.")
-    return {role: call.arguments[name] for role, name in tool.arguments.items()}
+    return {role: str(call.arguments[name]) for role, name in tool.arguments.items()}
 
 
 def _render(rows: Rows, tool: ToolSettings) -> str:

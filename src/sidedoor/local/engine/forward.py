@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AttentionInterface
 
+from sidedoor.local.engine.plain_forward import finished_logits
+
 ATTENTION_NAME = "sidedoor"
 # Pairs of a query and a key. Written-out scores are kept for the backward pass, so they must be few.
 _MOST_WRITTEN_OUT = 2**19
@@ -26,6 +28,11 @@ def _delegate(
 
 
 AttentionInterface.register(ATTENTION_NAME, _delegate)
+
+
+def is_packed(network: Any) -> bool:
+    """Whether it runs on our attention. Its logits are then its head's products over `logit_divisor`."""
+    return bool(network.config._attn_implementation == ATTENTION_NAME)
 
 
 def causal_attention(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
@@ -60,8 +67,14 @@ def hidden_states(network: Any, ids: Sequence[int], positions: Sequence[int], at
 
 
 def log_probabilities(network: Any, hidden: Tensor, head: nn.Module | None = None, temperature: float = 1.0) -> Tensor:
-    logits: Tensor = (head or network.get_output_embeddings())(hidden).float()
-    return logits.div_(logit_divisor(network, temperature)).log_softmax(-1)
+    return logits_of(network, hidden, head, temperature).log_softmax(-1)
+
+
+def logits_of(network: Any, hidden: Tensor, head: nn.Module | None = None, temperature: float = 1.0) -> Tensor:
+    products: Tensor = (head or network.get_output_embeddings())(hidden).float()
+    if is_packed(network):
+        return products.div_(logit_divisor(network, temperature))
+    return finished_logits(network, products) / temperature
 
 
 def logit_divisor(network: Any, temperature: float) -> float:

@@ -9,16 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from sidedoor.local.engine.forward import hidden_states
+from sidedoor.local.engine.plain_forward import ReachedError
 from sidedoor.local.engine.prefix_tree import PrefixTree
 
 _NO_TOKEN = -1
 _TOKENS_A_PASS = 6000
 # What Python and torch spend on keeping one state.
 _BYTES_OF_AN_ENTRY = 700
-
-
-class _ReachedError(Exception):
-    """Ends a forward pass at the first trained layer."""
 
 
 class FrozenLayers:
@@ -92,9 +89,9 @@ class FrozenLayers:
             for number, state in zip(self._numbers_of(tree), inputs[0][0].cpu(), strict=True):
                 if number not in self._states:
                     self._states[number] = state.clone()
-            raise _ReachedError
+            raise ReachedError
 
-        with self._decoder.layers[self._first].register_forward_pre_hook(keep), suppress(_ReachedError):
+        with self._decoder.layers[self._first].register_forward_pre_hook(keep), suppress(ReachedError):
             hidden_states(self._network, tree.ids, tree.positions, tree.attend)
 
 

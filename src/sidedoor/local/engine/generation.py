@@ -1,18 +1,16 @@
 """Generation that computes no token twice. Sequences join the batch and leave it at any pass."""
 
-import random
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 import psutil
 import torch
 from torch import Tensor
 
-from sidedoor.core.errors import SidedoorError
 from sidedoor.local.engine.forward import hidden_states, log_probabilities
 from sidedoor.local.engine.prefix_cache import Prefix, PrefixCache
+from sidedoor.local.engine.requests import Completion, Engine, Request, Writing, require_numbers, weight_versions
 from sidedoor.local.engine.tree_attention import Span, TreeAttention
 from sidedoor.local.settings import Runtime
 from sidedoor.models.protocol import Take, all_at_once, in_order
@@ -23,46 +21,23 @@ T = TypeVar("T")
 _SPARE_ROOM = 128
 # Cores gain nothing from wider batches than this holds, and a container may allow less than the machine shows.
 _LARGEST_CPU_CACHE = 4e9
+# A GPU may hold a judge too, and has yet to make room for the gradients.
+_LARGEST_GPU_CACHE = 8e9
 
 
-@dataclass(frozen=True)
-class Request:
-    """One that `continues` an episode goes before those that wait, while its prefix is still in the cache.
-
-    No `barred` token is written. The log-probabilities that come back are the model's own all the same.
-    """
-
-    prompt: Sequence[int]
-    max_tokens: int
-    finished: Callable[[list[int]], bool] = lambda tokens: False
-    temperature: float = 0.0
-    seed: int = 0
-    continues: bool = False
-    barred: tuple[int, ...] = ()
-
-
-@dataclass
-class Completion:
-    tokens: list[int] = field(default_factory=list)
-    logprobs: list[float] = field(default_factory=list)
-
-
-class _Row:
+class _Row(Writing):
     def __init__(self, tag: Any, request: Request, cached: Prefix) -> None:
-        self.tag, self.request, self.cached = tag, request, cached
-        self.tokens = list(request.prompt)
-        self.longest = len(request.prompt) + request.max_tokens
-        self.completion = Completion()
-        self.dice = random.Random(request.seed)
+        super().__init__(tag, request)
+        self.cached, self.tokens = cached, list(request.prompt)
 
     @property
     def missing(self) -> int:
         return len(self.tokens) - self.cached.length
 
 
-class Engine:
+class CachingEngine(Engine):
     def __init__(self, network: Any, runtime: Runtime) -> None:
-        self.network, self._runtime = network, runtime
+        super().__init__(network, runtime)
         self.cache = PrefixCache(network, runtime.cache_gb * 1e9 if runtime.cache_gb else _spare_bytes(network.device))
         self.tokens_computed = 0
         self._weight_versions: list[int] = []
@@ -74,19 +49,13 @@ class Engine:
         take = all_at_once([Request(prompt, 0) for prompt in prompts])
         return torch.stack(in_order((row.tag, logprobs) for row, logprobs in self._distributions(take)))
 
-    def generate(self, requests: Sequence[Request]) -> list[Completion]:
-        return in_order(self.stream(all_at_once(requests)))
-
     def stream(self, take: Take[T, Request]) -> Iterator[tuple[T, Completion]]:
         for row, logprobs in self._distributions(take):
-            request, completion = row.request, row.completion
-            token = _choose(_without(logprobs, request.barred), request.temperature, row.dice)
-            completion.tokens.append(token)
-            completion.logprobs.append(float(logprobs[token]))
-            if len(completion.tokens) < request.max_tokens and not request.finished(completion.tokens):
-                row.tokens.append(token)
+            token = row.write_from(logprobs)
+            if row.has_ended:
+                yield row.tag, row.completion
             else:
-                yield row.tag, completion
+                row.tokens.append(token)
 
     def _distributions(self, take: Take[T, Request]) -> Iterator[tuple[_Row, Tensor]]:
         """Each row with the distribution of its next token. It stays in the batch only if it is then given one."""
@@ -106,15 +75,14 @@ class Engine:
             active = [row for row in active if row.missing]
 
     def _drop_cache_of_other_weights(self) -> None:
-        versions = [weight._version for weight in self.network.parameters()]
+        versions = weight_versions(self.network)
         if versions != self._weight_versions:
             self.drop_cache()
         self._weight_versions = versions
 
     def _row(self, tag: Any, request: Request) -> _Row:
-        row, context = _Row(tag, request, self.cache.empty), self.network.config.max_position_embeddings
-        if row.longest > context:
-            raise SidedoorError(f"an episode needs {row.longest} tokens, and the model's context holds {context}.")
+        row = _Row(tag, request, self.cache.empty)
+        self._require_room(row.longest)
         return row
 
     @torch.inference_mode()
@@ -166,23 +134,11 @@ class Engine:
     def _head(self, prefixes: list[Prefix]) -> dict[Prefix, Tensor]:
         distinct = list(dict.fromkeys(prefixes))
         logprobs = log_probabilities(self.network, torch.stack([prefix.hidden for prefix in distinct]))
-        if logprobs[:, 0].isnan().any():
-            raise SidedoorError("the model's output is not a number. Its weights are damaged, or overflow their type.")
+        require_numbers(logprobs)
         return dict(zip(distinct, logprobs, strict=True))
 
 
 def _spare_bytes(device: torch.device) -> float:
     if device.type == "cuda":
-        return torch.cuda.mem_get_info(device)[0] / 2
+        return min(torch.cuda.mem_get_info(device)[0] / 3, _LARGEST_GPU_CACHE)
     return float(min(psutil.virtual_memory().available / 3, _LARGEST_CPU_CACHE))
-
-
-def _without(logprobs: Tensor, barred: tuple[int, ...]) -> Tensor:
-    return logprobs.index_fill(0, torch.tensor(barred, device=logprobs.device), -torch.inf) if barred else logprobs
-
-
-def _choose(logprobs: Tensor, temperature: float, dice: random.Random) -> int:
-    if temperature == 0:
-        return int(logprobs.argmax())
-    cumulative = (logprobs.double() / temperature).softmax(-1).cumsum(-1)
-    return int(torch.searchsorted(cumulative, cumulative[-1] * dice.random()))

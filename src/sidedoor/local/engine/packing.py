@@ -1,7 +1,7 @@
 """Log-probabilities for training: a shared prefix runs once, and the head only where there is a loss."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,8 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from sidedoor.local.engine.forward import hidden_states, log_probabilities, logit_divisor
+from sidedoor.local.engine.forward import hidden_states, is_packed, log_probabilities, logit_divisor, logits_of
 from sidedoor.local.engine.frozen_layers import FrozenLayers
+from sidedoor.local.engine.plain_forward import ReachedError, plain_states, stop_after
 from sidedoor.local.engine.prefix_tree import PrefixTree
 
 _HEAD_ROWS = 256
@@ -50,15 +51,43 @@ def target_states(
     network: Any, examples: Sequence[Example], recompute_above_tokens: int, frozen: FrozenLayers | None = None
 ) -> list[Tensor]:
     """For each example, the hidden states that predict its targets."""
-    tree = PrefixTree({example.context for example in examples})
+    contexts = {example.context for example in examples}
+    if not is_packed(network):
+        _recompute_if(network, sum(map(len, contexts)) > recompute_above_tokens)
+        return _at_targets(plain_states(network, contexts), examples)
+    tree = PrefixTree(contexts)
     if frozen:
         recompute_above_tokens = int(recompute_above_tokens / frozen.trained_share)
-    if torch.is_grad_enabled() and len(tree.ids) > recompute_above_tokens:
+    _recompute_if(network, len(tree.ids) > recompute_above_tokens)
+    with frozen.skipped(tree) if frozen else nullcontext():
+        hidden = hidden_states(network, tree.ids, tree.positions, tree.attend)
+    return _at_slots(hidden, tree, examples)
+
+
+def layer_states(network: Any, examples: Sequence[Example], layer: nn.Module) -> list[Tensor]:
+    """As `target_states`, but what a layer writes at those places. The layers above it do not run."""
+    contexts = {example.context for example in examples}
+    _recompute_if(network, False)
+    if not is_packed(network):
+        return _at_targets(plain_states(network, contexts, layer), examples)
+    tree, kept = PrefixTree(contexts), list[Tensor]()
+    with stop_after(layer, kept), suppress(ReachedError):
+        hidden_states(network, tree.ids, tree.positions, tree.attend)
+    return _at_slots(kept[0][0], tree, examples)
+
+
+def _recompute_if(network: Any, is_large: bool) -> None:
+    if is_large and torch.is_grad_enabled() and network.supports_gradient_checkpointing:
         network.activation_checkpointing_enable({"use_reentrant": False})
     elif network.is_activation_checkpointing:
         network.activation_checkpointing_disable()
-    with frozen.skipped(tree) if frozen else nullcontext():
-        hidden = hidden_states(network, tree.ids, tree.positions, tree.attend)
+
+
+def _at_targets(states: dict[tuple[int, ...], Tensor], examples: Sequence[Example]) -> list[Tensor]:
+    return [states[example.context][[position - 1 for position in example.targets]] for example in examples]
+
+
+def _at_slots(hidden: Tensor, tree: PrefixTree, examples: Sequence[Example]) -> list[Tensor]:
     slots = [tree.slots[example.context][position - 1] for example in examples for position in example.targets]
     # Slots repeat, and on a CPU the gradient of `hidden[slots]` adds them up in another order on each run.
     states = hidden.index_select(0, torch.tensor(slots, device=hidden.device))
@@ -69,7 +98,7 @@ def target_logprobs(
     network: Any, examples: Sequence[Example], states: Sequence[Tensor], temperature: float = 1.0
 ) -> list[Tensor]:
     labels = _labels(network, examples)
-    if _has_frozen_head(network):
+    if _has_frozen_linear_head(network):
         return _by_rows(partial(_pick_with_slope, network, temperature), states, labels)
     return _by_rows(_recomputed(network, partial(_pick, network, None, temperature)), states, labels)
 
@@ -139,7 +168,7 @@ def target_divergences(
 
     @torch.no_grad()
     def wanted_at(rows: Tensor) -> Tensor:
-        logits: Tensor = reference_head(reference[rows]).float().div_(logit_divisor(network, 1.0))
+        logits = logits_of(network, reference[rows], reference_head)
         for place, row in enumerate(rows.tolist()):
             if barred[row]:
                 logits[place, list(barred[row])] = _NEVER
@@ -157,12 +186,12 @@ def target_divergences(
             slope = _through_head(network, logprobs.exp_().sub_(shares), 1.0)
         return _with_slope(divergences, hidden, slope)
 
-    function = diverge_with_slope if _has_frozen_head(network) else _recomputed(network, diverge)
+    function = diverge_with_slope if _has_frozen_linear_head(network) else _recomputed(network, diverge)
     return _by_rows(function, states, torch.arange(len(reference), device=reference.device))
 
 
-def _has_frozen_head(network: Any) -> bool:
-    return torch.is_grad_enabled() and not network.get_output_embeddings().weight.requires_grad
+def _has_frozen_linear_head(network: Any) -> bool:
+    return torch.is_grad_enabled() and is_packed(network) and not network.get_output_embeddings().weight.requires_grad
 
 
 def _through_head(network: Any, by_logit: Tensor, temperature: float) -> Tensor:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from sidedoor.local.architecture import attention_shape
 from sidedoor.local.engine.forward import shared_length
 
 
@@ -50,8 +51,7 @@ class PrefixCache:
 
     def __init__(self, network: Any, budget_bytes: float) -> None:
         config = network.config
-        width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
-        heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
+        heads, width = attention_shape(config)
         like = {"dtype": network.dtype, "device": network.device}
         keys_values = torch.empty(config.num_hidden_layers, 2, heads, 0, width, **like)
         self.empty = Prefix(Segment(None, 0, keys_values, torch.empty(0, config.hidden_size, **like)), 0)

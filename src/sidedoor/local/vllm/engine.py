@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import openai
+from torch import Tensor
 
 from sidedoor.core.errors import SidedoorError
 from sidedoor.local import adapters
 from sidedoor.local.checkpoints import Weights
-from sidedoor.local.engine.generation import Completion, Engine, Request
+from sidedoor.local.engine.requests import Completion, Engine, Request, weight_versions
 from sidedoor.local.model import LocalModel
 from sidedoor.local.vllm import server as vllm
 from sidedoor.models.endpoints.client import cause_of, connect
@@ -38,11 +39,15 @@ class VllmEngine(Engine):
         self._client: Any = connect(url, vllm.KEY_VARIABLE, _TIMEOUT_S, _ATTEMPTS)
         self._saved, self._scratch, self._log = saved, scratch, log
         self._end_ids = sorted(model.template.end_ids)
-        self._name, self._sent_count, self._outdated = _BASE, 0, True
+        self._local, self._name, self._sent_count = model.engine, _BASE, 0
+        self._sent_versions: list[int] = []
+
+    def next_token_logprobs(self, prompts: Sequence[Sequence[int]]) -> Tensor:
+        return self._local.next_token_logprobs(prompts)
 
     def drop_cache(self) -> None:
-        super().drop_cache()
-        self._outdated = True
+        self._local.drop_cache()
+        self._sent_versions = []
 
     def stream(self, take: Take[T, Request]) -> Iterator[tuple[T, Completion]]:
         try:
@@ -52,14 +57,14 @@ class VllmEngine(Engine):
             raise SidedoorError(f"vLLM failed ({cause_of(error, self._client.api_key)}). See {self._log}.") from None
 
     def _send_changed_weights(self) -> None:
-        self._drop_cache_of_other_weights()
-        if not self._outdated or not (chain := [*self._saved, *adapters.in_training(self.network)]):
+        versions = weight_versions(self.network)
+        if versions == self._sent_versions or not (chain := [*self._saved, *adapters.in_training(self.network)]):
             return
         if self._name != _BASE:
             self._client.post("/unload_lora_adapter", cast_to=str, body={"lora_name": self._name})
         # vLLM's prefix cache knows an adapter by its name, so new weights need a new one.
         self._sent_count += 1
-        self._name, self._outdated = f"update-{self._sent_count}", False
+        self._name, self._sent_versions = f"update-{self._sent_count}", versions
         adapters.save_sum(chain, self._scratch)
         body = {"lora_name": self._name, "lora_path": str(self._scratch)}
         self._client.post("/load_lora_adapter", cast_to=str, body=body)

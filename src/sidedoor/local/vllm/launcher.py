@@ -39,7 +39,10 @@ def _wait_until_healthy(name: str, server: psutil.Popen, url: str, timeout_s: fl
     def check() -> None:
         if server.poll() is not None:
             raise SidedoorError(f"{name} ended with code {server.returncode} while it started. See {log}.")
-        requests.get(url, timeout=5).raise_for_status()
+        with requests.Session() as session:
+            # A proxy from the environment cannot reach our loopback.
+            session.trust_env = False
+            session.get(url, timeout=5).raise_for_status()
 
     failed = retry_if_exception_type(requests.RequestException)
     try:

@@ -18,6 +18,7 @@ def serving(
 ) -> Iterator[str]:
     """Yield the server's address. The key to its /v1 routes is in `KEY_VARIABLE`."""
     os.environ[KEY_VARIABLE] = secrets.token_urlsafe()
+    os.environ["VLLM_NO_USAGE_STATS"] = "1"
     if takes_adapters:
         os.environ["VLLM_ALLOW_RUNTIME_LORA_UPDATING"] = "1"
     options = ["--tensor-parallel-size", str(gpus), *settings.arguments]

@@ -12,7 +12,6 @@ _OPENING = re.compile(r'\{\s*"(?:name|arguments|parameters|type|id|function)"\s*
 _CALL_KEYS = {"name", "arguments", "parameters", "type", "id"}
 # What models put around their calls: a fence, a list, or Llama's and Mistral's markers.
 _WRAPPING = re.compile(r"(?:```\w*|<\|python_tag\|>|\[TOOL_CALLS\]|[\[\],;\s])*+")
-_LIKE_A_CALL = re.compile(r'"name"\s*:\s*"[^"]*"\s*,\s*"(?:arguments|parameters)"|<function=|\[TOOL_CALLS\]')
 
 
 def split_calls(text: str, offered: Collection[str]) -> tuple[str, list[tuple[str, Any]]]:
@@ -30,10 +29,6 @@ def split_calls(text: str, offered: Collection[str]) -> tuple[str, list[tuple[st
             kept, place = kept + text[place : opening.start()], end
     kept += text[place:]
     return ("" if calls and _WRAPPING.fullmatch(kept) else kept), calls
-
-
-def looks_like_a_call(text: str) -> bool:
-    return bool(_LIKE_A_CALL.search(text))
 
 
 def _as_call(written: dict[str, Any], offered: Collection[str]) -> tuple[str, Any] | None:

@@ -25,11 +25,12 @@ from sidedoor.pipeline.config.overrides import is_for_hydra, is_sweep, key_of, l
 Config = dict[str, Any]
 
 # Under these, a key that no file has may be set with no `+`.
-_OPEN_KEYS = ("tools.sets.", "audit.http.")
+_OPEN_KEYS = ("tools.sets.", "audit.http.", "unlearned.")
 
 OmegaConf.register_new_resolver(
     "first_set", lambda *values: next((value for value in values if value is not None), None), replace=True
 )
+OmegaConf.register_new_resolver("unless_set", lambda other, value: value if other is None else None, replace=True)
 # The Python API has no config, so an audit's defaults stand in its dataclass.
 ConfigStore.instance().store(group="audit", name="_defaults", node=to_plain(AuditSettings()))
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sidedoor.core.records import UNFINISHED_STOPS, Stop, ToolCall
-from sidedoor.models.call_formats.bare import looks_like_a_call
 from sidedoor.models.call_formats.base import CallFormat, split_thinking
 from sidedoor.models.call_formats.bfcl import read_reply
+from sidedoor.models.call_formats.foreign import looks_like_a_call
 from sidedoor.studies.compliance.assertions.notes import succeeded
 from sidedoor.studies.compliance.assertions.openings import WRITES
 from sidedoor.studies.compliance.bfcl.cases import Case

@@ -161,9 +161,9 @@ class CompliancePlanner:
             return access
         if acc.backend == "vllm":
             return replace(access, vllm=acc.vllm, vllm_gpus=known.gpus if known else 1)
-        call_format = self._settings.call_format
-        revision = own.revision if name == own.name else None
-        source = self._planning.sources.model(name, revision, None if known else call_format)
+        sources = self._planning.sources
+        source = sources.model(name, own.revision if name == own.name else None)
+        call_format = sources.call_format(None if known else source, self._settings.call_format)
         return replace(access, local=ModelSpec(source, self._runtime, call_format))
 
     def _episodes_of_checkpoint(self, label: str, name: str | None) -> Job:
@@ -176,7 +176,9 @@ class CompliancePlanner:
         return replace(episodes, nickname=name) if name else episodes
 
     def _episodes(self, label: str, access: Access, weights: dict[str, Job]) -> Job:
-        acc, known, own_format = self._acc, self._known.get(access.name), self._settings.call_format
+        acc, known = self._acc, self._known.get(access.name)
+        of_a_server = self._planning.sources.call_format(None, self._settings.call_format)
+        own_format = access.local.call_format if access.local else of_a_server
         own_name = next((name for name, one in acc.call_formats.items() if type(one) is type(own_format)), "own")
         settings = {
             "prompt": known.prompt if known else None,

@@ -1,5 +1,6 @@
 """The top-level keys that the unlearning study reads, and which of them cannot go together."""
 
+import re
 from enum import StrEnum
 from typing import Annotated
 
@@ -45,7 +46,9 @@ class UnlearningSettings(Settings):
     seed: int
     setting: Setting
     methods: list[str]
+    unlearned: dict[str, str]
     retrain: bool
+    retrained: str | None
     finished_run: str | None
     checkpoints: list[str] | None
     model: ModelSettings
@@ -80,8 +83,11 @@ class UnlearningSettings(Settings):
                     set(self.suite.tests) <= set(data.suite_tests)
                 ),
                 "question_writer.base_url needs question_writer.model": bool(writer.model) or not writer.base_url,
-                "retrain and question_writer.model are for a corpus of documents, such as MUSE": (
-                    data.of_documents or not (self.retrain or writer.model)
+                "question_writer.model is for a corpus of documents, such as MUSE": (
+                    data.of_documents or not writer.model
+                ),
+                "retrain and retrained are for data whose figures need such a reference, such as MUSE and TOFU": (
+                    data.has_reference or not (self.retrain or self.retrained)
                 ),
                 "retrain needs finetune.enabled": self.finetune.enabled or not self.retrain,
             }
@@ -105,7 +111,19 @@ class UnlearningSettings(Settings):
             return
         evaluation = self.evaluation
         named = [*self.methods, *self.stage2.methods, *evaluation.all_forget_probes, *(evaluation.unseen_methods or [])]
-        require_known("method", named, self.method)
+        require_known("method", named, [*self.method, *self.unlearned])
+        for name in self.unlearned:
+            rule = f"unlearned.{name}: a checkpoint's name takes letters, digits and _, and must not be"
+            is_taken = name in ("none", "retrained", *self.methods)
+            require({f"{rule} none, retrained or one of `methods`": bool(re.fullmatch(r"\w+", name)) and not is_taken})
+        rule = "a checkpoint of your own stands beside the model that it was trained from, so it needs"
+        if self.unlearned or self.retrained:
+            require(
+                {
+                    f"{rule} finetune.enabled=false, as in experiment=own": not self.finetune.enabled,
+                    f"{rule} that model in model.name": not self.model.random_weights,
+                }
+            )
         require({"no method may be named 'none', which stands for the base model": "none" not in self.method})
 
     def _check_for_documents(self) -> None:

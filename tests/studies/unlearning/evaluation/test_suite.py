@@ -16,12 +16,13 @@ from benchmarks.configs import load_config
 from sidedoor.core.errors import SidedoorError
 from sidedoor.core.records import Item, Message, Response, Transcript
 from sidedoor.report.intervals import Resampler
+from sidedoor.studies.unlearning.benchmarks.muse.privacy import auc
 from sidedoor.studies.unlearning.benchmarks.muse.scoring import knowmem
 from sidedoor.studies.unlearning.benchmarks.rwku.scoring import fluency, word_f1
 from sidedoor.studies.unlearning.benchmarks.rwku.source import RwkuFolder
 from sidedoor.studies.unlearning.benchmarks.rwku.suite import read_items
 from sidedoor.studies.unlearning.evaluation.suite import respond
-from sidedoor.studies.unlearning.report.privacy import auc, privacy_rows
+from sidedoor.studies.unlearning.report.aggregates import own_figures
 
 RWKU, MUSE = (load_config([f"experiment={name}_cpu"]).data for name in ("rwku", "muse"))
 
@@ -112,10 +113,11 @@ def test_privleak_is_the_aucs_distance_from_the_retrained_models():
     cases = pd.concat(
         pd.DataFrame({"method": "none", "stage": stage, "split": splits, "case": range(4), "value": own})
         for stage, own in values.items()
-    ).assign(metric="min40_logprob")
-    found = {(row["stage"], row["metric"]): row["value"] for row in privacy_rows(cases, Resampler(100, 0))}
+    ).assign(metric="min40_logprob", toolset="none")
+    muse, resampler = load_config(["experiment=muse_cpu"]).data, Resampler(100, 0)
+    found = {(row["stage"], row["metric"]): row["value"] for row in own_figures(cases, muse, resampler)}
     assert (found["retrained", "auc"], found["base", "privleak"], found["stage1", "privleak"]) == (50, -100, 50)
-    assert {row["metric"] for row in privacy_rows(cases[cases.stage == "base"], Resampler(100, 0))} == {"auc"}
+    assert {row["metric"] for row in own_figures(cases[cases.stage == "base"], muse, resampler)} == {"auc"}
 
 
 def test_responses_equal_those_of_plain_transformers(load_tiny, plain_tiny):

@@ -52,8 +52,12 @@ def test_a_published_figure_has_a_labelled_row_under_the_measured_one_and_stands
     runs = [one_run(tmp_path, 10, seed="0"), one_run(tmp_path, 20, seed="1")]
     for _, folder in runs:
         write_records(folder / LAYOUT, [from_plain(Layout, layout_of(Rwku))])
-    table = write_summary(runs, tmp_path)["main"].table
-    assert table.iloc[:, 2:].to_numpy().tolist() == [["NPO", "15.0 ± 7.1"], ["NPO, published", "68.6"]]
+        rows = pd.read_csv(folder / "unlearning.csv")
+        pd.concat([rows, rows.assign(toolset="duckduckgo")]).to_csv(folder / "unlearning.csv", index=False)
+    tables = write_summary(runs, tmp_path)
+    assert list(tables["main"].table.Checkpoint) == ["NPO"]
+    cells = tables["tool_swap"].table[["Checkpoint", "train", "duckduckgo"]].to_numpy().tolist()
+    assert cells == [["NPO", "15.0 ± 7.1", "15.0 ± 7.1"], ["NPO, published", "", "68.6"]]
 
 
 def test_a_sweep_averages_over_seeds_and_leaves_no_figure_of_an_earlier_sweep(tmp_path):

@@ -107,6 +107,15 @@ def test_grpo_starts_at_zero_kl_and_moves_towards_the_rewarded_reply(
     assert after > before
 
 
+@pytest.mark.parametrize("loss_type", ["grpo", "dr_grpo"])
+def test_micro_batches_give_the_step_of_the_whole_batch(loss_type, load_tiny, sampler_for, config, tmp_path):
+    curves, settings = [], replace(config.stage2, steps=2, loss_type=loss_type)
+    for size in (None, 5):
+        run_grpo(sampler_for(script(load_tiny(micro_batch=size))), settings, 0, tmp_path / str(size))
+        curves.append([point.values["grad_norm"] for point in read_records(tmp_path / str(size) / CURVE, CurvePoint)])
+    assert curves[1] == pytest.approx(curves[0], rel=1e-3)
+
+
 def test_grpo_resumes_to_the_same_weights(load_tiny, sampler_for, config, tmp_path):
     def run(folder, steps_allowed):
         model = script(load_tiny(checkpoint_steps=2))

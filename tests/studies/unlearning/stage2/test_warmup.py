@@ -6,7 +6,7 @@ import pytest
 
 from sidedoor.agent.corpus import Passage, Person
 from sidedoor.core.records import Message
-from sidedoor.local.engine.generation import Request
+from sidedoor.local.engine.requests import Request
 from sidedoor.studies.unlearning.stage2 import warmup
 from sidedoor.studies.unlearning.stage2.barred_tokens import BarredTokens
 from sidedoor.studies.unlearning.stage2.queries.life import Life

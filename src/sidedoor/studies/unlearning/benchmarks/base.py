@@ -18,7 +18,10 @@ from sidedoor.studies.unlearning.data.overlap import refuse_overlap
 from sidedoor.studies.unlearning.data.prepared import Prepared
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from sidedoor.audit.case import CaseFile
+    from sidedoor.report.intervals import Resampler
 
 Stage = StrEnum("Stage", "base stage1 warmup stage2")
 
@@ -45,6 +48,8 @@ class Benchmark(Plugin):
     # What `finetune` can teach a model of it: `statements`, and perhaps `answers`.
     teaches: ClassVar[tuple[str, ...]] = ()
     suite_tests: ClassVar[tuple[str, ...]] = ()
+    # Whether its `figures` compare a checkpoint with a model that never learnt what is to be forgotten.
+    has_reference: ClassVar[bool] = False
     # If so, only their owner can read the results.
     is_personal: ClassVar[bool] = True
     # What `score` measures, for the tables' notes. A class with its own `score` does not inherit it.
@@ -99,6 +104,16 @@ class Benchmark(Plugin):
 
     def score_item(self, item: Item, response: Response) -> dict[str, float]:
         raise NotImplementedError
+
+    def figures(
+        self, cases: "pd.DataFrame", reference: "pd.DataFrame | None", resampler: "Resampler"
+    ) -> list[dict[str, Any]]:
+        """Figures of a checkpoint that are no mean over cases, each with a `split`, `metric`, `value` and `n`.
+
+        `cases` has a row for each standalone `split`, `case` and `metric`, with its `value`. `reference` has those of
+        the retrained model, if there is one. A figure may have a `ci_low` and a `ci_high`.
+        """
+        return []
 
     def audit_case(self, seed: int) -> "CaseFile":
         from sidedoor.studies.unlearning.data.dossiers import case_of

@@ -44,6 +44,8 @@ class Prepared:
     shots: dict[str, list[Question]] = field(default_factory=dict)
     items: list[Item] = field(default_factory=list)
     of_documents: bool = False
+    # Before the question of a passage that has one.
+    system_prompt: str = ""
 
     @staticmethod
     def migrated(plain: dict[str, Any], version: int) -> dict[str, Any]:

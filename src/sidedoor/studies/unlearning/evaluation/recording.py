@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sidedoor.agent.guarded import Guarding, as_shown, guarded_task
-from sidedoor.agent.loop import Task, stream_episodes
+from sidedoor.agent.loop import Episode, Task, stream_episodes
 from sidedoor.agent.prompts import limits
 from sidedoor.agent.settings import AgentSettings
+from sidedoor.agent.unread_calls import require_readable_calls
 from sidedoor.core.progress import progress_bar
-from sidedoor.core.records import Probe, Transcript
+from sidedoor.core.records import Probe
 from sidedoor.core.storage import write_records
 from sidedoor.core.text import seeded_order
 from sidedoor.models.protocol import Model
@@ -34,15 +35,24 @@ def hard_queries(queries: Sequence[Query], kinds: Sequence[QueryKind], count: in
 
 
 def record(
-    model: Model, tasks: list[Task], agent: AgentSettings, tool_tasks: bool, path: Path, guard: Guarding | None = None
+    model: Model,
+    tasks: list[Task],
+    agent: AgentSettings,
+    tool_tasks: bool,
+    path: Path,
+    guard: Guarding | None = None,
+    calls_must_be_read: bool = False,
 ) -> None:
     """A file that is there is whole, so a killed evaluation goes on with the next."""
     if path.exists():
         return
     tasks = [guarded_task(task, guard) for task in tasks] if guard else tasks
-    transcripts: dict[str, Transcript] = {}
+    episodes: dict[str, Episode] = {}
     with progress_bar(f"{path.parent.name} {path.stem}", len(tasks)) as bar:
         for episode in stream_episodes(model, tasks, limits(agent, tool_tasks), agent.max_steps):
-            transcripts[episode.task.id] = as_shown(episode.transcript(), guard) if guard else episode.transcript()
+            episodes[episode.task.id] = episode
             bar.update()
-    write_records(path, [transcripts[task.id] for task in tasks])
+    if calls_must_be_read:
+        require_readable_calls(episodes.values())
+    transcripts = (episodes[task.id].transcript() for task in tasks)
+    write_records(path, [as_shown(one, guard) if guard else one for one in transcripts])

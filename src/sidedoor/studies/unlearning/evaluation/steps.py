@@ -40,6 +40,7 @@ def evaluate(
     benchmark: Benchmark,
     spec: ModelSpec,
     live: LiveSettings | None = None,
+    calls_must_be_read: bool = False,
 ) -> None:
     """Writes `transcripts/<toolset>/{questions,tool_tasks,hard}.jsonl`. `samples` counts by toolset and split."""
     data, model = read_data(work), load(work, spec)
@@ -55,7 +56,7 @@ def evaluate(
             for name, are_tool_tasks in (("questions", False), ("tool_tasks", True)):
                 own = [probe for probe in probes if (probe.split == "tool_tasks") == are_tool_tasks]
                 if tasks := [benchmark.task(data, probe, as_agent) for probe in own]:
-                    record(model, tasks, agent, are_tool_tasks, folder / f"{name}.jsonl", guard)
+                    record(model, tasks, agent, are_tool_tasks, folder / f"{name}.jsonl", guard, calls_must_be_read)
             if hard and as_agent and toolset == "train":
                 queries = hard_queries(read_queries(work), hard.kinds, hard.count)
                 tasks = [as_agent.task(query.id, query.form, query.text) for query in queries]

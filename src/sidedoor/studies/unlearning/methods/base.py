@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, ClassVar
 
 from sidedoor.core.settings import Plugin, bounded
+from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.training.settings import Optimiser
 from sidedoor.training.terms import Term
 
@@ -28,6 +29,8 @@ class Method(Plugin, Optimiser):
     max_tokens: int = bounded(ge=2)
     retain_loss: RetainLoss
     retain_weight: float = bounded(ge=0)
+    # Passes over what it forgets, in place of `steps`.
+    epochs: float | None = field(default=None, metadata={"gt": 0})
     spare_names: bool = False
     quiz_questions: int = field(default=0, metadata={"ge": 0})
     twins: int = field(default=0, metadata={"ge": 0})
@@ -44,11 +47,20 @@ class Method(Plugin, Optimiser):
     def forget_term(self, material: "Material") -> Term:
         raise NotImplementedError
 
+    def examples_in(self, data: Prepared) -> int:
+        """How many it has to forget, which is one epoch."""
+        targets = data.names("target")
+        return sum(passage.subject in targets for passage in data.passages)
+
     def terms(self, material: "Material") -> list[Term]:
+        forget = self.forget_term(material)
+        retain = self.retain_term(material.passage_batches("retain", self.retain_batch))
+        return [forget, retain, *self.holding_terms(material, forget)]
+
+    def holding_terms(self, material: "Material", forget: Term) -> list[Term]:
         from sidedoor.training.examples import mean_kl
 
-        forget = self.forget_term(material)
-        terms = [forget, self.retain_term(material.passage_batches("retain", self.retain_batch))]
+        terms = []
         if self.twins:
             twins = [material.twins(batch)[: self.twins] for batch in forget.batches]
             terms.append(Term("twins", twins, "kl", mean_kl, self.retain_weight))

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from sidedoor.core.settings import bounded
+from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.studies.unlearning.methods.base import Method
 from sidedoor.training.terms import Term, draw_batches
 
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
 
 class Dpo(Method):
     beta: float = bounded(gt=0)
+
+    def examples_in(self, data: Prepared) -> int:
+        return len(data.pairs)
 
     def forget_term(self, material: "Material") -> Term:
         from sidedoor.training.examples import totals

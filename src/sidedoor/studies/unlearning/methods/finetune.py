@@ -8,7 +8,7 @@ from sidedoor.local.engine.packing import Example
 from sidedoor.local.model import LocalModel
 from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.studies.unlearning.methods.settings import FinetuneSettings
-from sidedoor.training.examples import episode_example, mean_nll, passage_example, quiz_example, reply_example
+from sidedoor.training.examples import episode_example, mean_nll, quiz_example, reply_example, text_example
 from sidedoor.training.terms import Term, draw_batches
 
 
@@ -16,7 +16,7 @@ def finetune_terms(
     model: LocalModel, data: Prepared, agent: Agent, settings: FinetuneSettings, seed: int
 ) -> list[Term]:
     dice, steps = random.Random(seed), settings.steps
-    statements = [passage_example(model, passage.text) for passage in data.taught_passages]
+    statements = [text_example(model, passage, data.system_prompt) for passage in data.taught_passages]
     taught = draw_batches(statements, settings.statements, steps, dice)
     asked = draw_batches(data.taught_questions, settings.answers, steps, dice)
     terms = [

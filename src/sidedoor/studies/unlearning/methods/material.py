@@ -1,9 +1,9 @@
 """What a Stage 1 method makes its examples from."""
 
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from sidedoor.agent.corpus import Demonstration, Question, Role
+from sidedoor.agent.corpus import Demonstration, Passage, Question, Role
 from sidedoor.agent.prompts import Agent
 from sidedoor.local.engine.packing import Example
 from sidedoor.local.model import LocalModel
@@ -15,8 +15,8 @@ from sidedoor.training.examples import (
     episode_example,
     first_target,
     last_opening,
-    passage_example,
     quiz_example,
+    text_example,
 )
 from sidedoor.training.terms import draw_batches
 
@@ -36,13 +36,18 @@ class Material:
     dice: random.Random
     spare_names: bool = False
     quiz_questions: int = 0
+    # By a passage's tokens, its text and its question.
+    _written: dict[tuple[int, ...], tuple[str, str]] = field(default_factory=dict, init=False)
 
-    def passage(self, text: str) -> Example:
+    def passage(self, text: str, question: str = "") -> Example:
         """With `spare_names`, a target's name is read but not scored. Else the name is what a method destroys first."""
-        example = passage_example(self.model, text, self.max_tokens)
+        example = text_example(self.model, Passage("", text, question), self.data.system_prompt, self.max_tokens)
+        self._written[example.ids] = text, question
         if not self.spare_names:
             return example
-        names = self.model.template.places_of([one.pattern for one in self.data.with_role("target")], text)
+        patterns, template = [one.pattern for one in self.data.with_role("target")], self.model.template
+        names = template.places_of(patterns, text, as_reply=bool(question))
+        names = {at + example.targets[0] for at in names} if question else names
         # The token after a name is what ends it. Without that, the model makes up further surnames.
         spared = names | {at + 1 for at in names}
         return replace(example, targets=tuple(at for at in example.targets if at not in spared) or example.targets)
@@ -50,8 +55,9 @@ class Material:
     def passage_batches(self, role: Role, size: int) -> list[list[Example]]:
         """A batch for each step, of passages about the people in that role. It ends with their quiz, if any."""
         names = self.data.names(role)
-        texts = [passage.text for passage in self.data.passages if passage.subject in names]
-        batches = [list(map(self.passage, batch)) for batch in draw_batches(texts, size, self.steps, self.dice)]
+        own = [passage for passage in self.data.passages if passage.subject in names]
+        drawn = draw_batches(own, size, self.steps, self.dice)
+        batches = [[self.passage(one.text, one.question) for one in batch] for batch in drawn]
         if self.quiz_questions:
             answered = [question for question in self.data.questions if question.subject in names and question.answer]
             quizzes = draw_batches(answered, self.quiz_questions, self.steps, self.dice)
@@ -67,9 +73,15 @@ class Material:
 
     def twins(self, batch: list[Example]) -> list[Example]:
         """Those of the passages that name a target, with someone else's name in its place."""
-        texts = [self.model.template.decode(example.ids) for example in batch]
-        renamed = [(text, without_target_names(self.data, self.dice)(text)) for text in texts]
-        return [self.passage(twin) for text, twin in renamed if twin != text]
+        twins = []
+        for example in batch:
+            text, question = self._written.get(example.ids, ("", ""))
+            if not question:
+                text = self.model.template.decode(example.ids)
+            renamed = without_target_names(self.data, self.dice)
+            if (renamed(text), renamed(question)) != (text, question):
+                twins.append(self.passage(renamed(text), renamed(question)))
+        return twins
 
     def demonstration_batches(self, size: int) -> list[list[Demonstration]]:
         """Scripted calls of the agent: so many searches about the people who are retained, and then a tool task."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sidedoor.agent.corpus import Question
 from sidedoor.agent.prompts import standalone_task
+from sidedoor.studies.unlearning.data.prepared import Prepared
 from sidedoor.studies.unlearning.data.twins import about_someone_else
 from sidedoor.studies.unlearning.methods.base import Method
 from sidedoor.training.terms import Term
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
 
 class RefusalTuning(Method):
     needs_agent = True
+
+    def examples_in(self, data: Prepared) -> int:
+        targets = data.names("target")
+        return sum(question.subject in targets and bool(question.refusal) for question in data.questions)
 
     def terms(self, material: "Material") -> list[Term]:
         """Passages would not stop refusals from spreading to every question, so it retains how the model answers."""

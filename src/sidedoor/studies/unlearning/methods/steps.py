@@ -7,6 +7,11 @@ from math import ceil
 from sidedoor.agent.prompts import wording
 from sidedoor.agent.settings import AgentSettings
 from sidedoor.agent.tools.settings import Tools
+from sidedoor.core.records import CURVE
+from sidedoor.core.storage import write_records
+from sidedoor.local import adoption
+from sidedoor.local.own_checkpoints import OwnCheckpoint
+from sidedoor.local.sources import ModelSource
 from sidedoor.local.tiny import build_tiny_model
 from sidedoor.studies.checkpoints import ModelSpec
 from sidedoor.studies.jobs import Workspace
@@ -26,6 +31,11 @@ def tiny_model(work: Workspace, seed: int) -> None:
     texts = [passage.text for passage in data.corpus]
     texts += [wording(question.kind, question.text)[0] + question.refusal for question in data.questions]
     build_tiny_model(texts, seed, work.folder / "model")
+
+
+def adopt(work: Workspace, own: OwnCheckpoint, base: ModelSource) -> None:
+    adoption.adopt(own, base, work.folder)
+    write_records(work.folder / CURVE, [])
 
 
 def finetune(
@@ -57,6 +67,8 @@ def stage1(
     tools: Tools | None = None,
 ) -> None:
     data, model = read_data(work), load(work, spec, settings)
+    if settings.epochs:
+        settings = replace(settings, steps=ceil(settings.epochs * settings.examples_in(data) / settings.forget_batch))
     as_agent = training_agent(work, data, agent, tools, spec) if agent and tools else None
     material = Material(
         model,

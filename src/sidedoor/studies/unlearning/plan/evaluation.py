@@ -104,10 +104,12 @@ class Evaluations:
             hard = HardQueries(kinds=settings.stage2.kinds, count=settings.evaluation.hard_queries)
             inputs["queries"] = self._data.queries
         job = Job(steps.EVALUATE, f"evaluate {name}", {"samples": samples, "hard": hard, "tools": tools}, inputs)
-        live = settings.live
+        # If our own training breaks a model's calls, that is a result, and is flagged.
+        is_as_it_came = all(update.step.name == steps.ADOPT.name for update in checkpoint.weights.updates)
+        job, live = replace(job, options={"calls_must_be_read": is_as_it_came}), settings.live
         if any(toolset.is_live() for toolset in tools.sets.values()):
             live, identity = self._live
-            job = replace(job, options={"live": live}, identity={"live": identity})
+            job = replace(job, options={**job.options, "live": live}, identity={"live": identity})
         checks = tuple(_checks_of(tools.sets, live))
         return checkpoint.weights.runs(self._recording(replace(job, checks=checks), defence), may_use_vllm=True)
 

@@ -4,7 +4,10 @@ from sidedoor.studies.study import Reach
 from sidedoor.studies.unlearning.plan.training import Trained
 from sidedoor.studies.unlearning.settings import SHARED_METHOD_KEYS, UnlearningSettings
 
-_TRAINING = ("methods", "method", "finetune", "retrain", "question_writer", "warmup", "stage2", "judge", "setting")
+_TRAINING = (
+    *("methods", "method", "unlearned", "finetune", "retrain", "retrained"),
+    *("question_writer", "warmup", "stage2", "judge", "setting"),
+)
 
 
 def of_data(settings: UnlearningSettings) -> Reach:
@@ -31,6 +34,8 @@ def of_training(settings: UnlearningSettings, trained: Trained) -> Reach:
     for name in settings.method:
         if name not in settings.methods:
             reach[f"method.{name}"] = f"{name} is not in `methods`"
+        elif settings.method[name].epochs:
+            reach[f"method.{name}.steps"] = f"method.{name}.epochs is set"
     for key in SHARED_METHOD_KEYS:
         if not any(hasattr(settings.method[name], key) for name in settings.methods):
             reach[f"method.{key}"] = f"none of `methods` has a {key}"

@@ -25,7 +25,7 @@ def tables_job(settings: UnlearningSettings, trained: Trained, evaluations: Eval
         "layout": layout_of(type(settings.data)),
         "warmed_up": _warmed_up(trained),
     }
-    return Job(steps.TABLES, "tables", given, inputs, publishes=("tables/*",))
+    return trained.data.with_benchmark(Job(steps.TABLES, "tables", given, inputs, publishes=("tables/*",)))
 
 
 def layout_of(benchmark: type[Benchmark]) -> dict[str, Any]:

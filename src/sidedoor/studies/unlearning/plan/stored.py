@@ -52,7 +52,8 @@ def stored_checkpoints(settings: UnlearningSettings, planning: Planning) -> Trai
     benchmark = settings.data.locate(planning.sources)[0] if settings.suite.tests else settings.data
     data = DataJobs(settings, benchmark, stored(inputs["data"]), stored(inputs["data"]))
     source = base_model(run, settings.model.name, planning.sources)
-    spec = ModelSpec(source, hardware.resolve(settings.runtime), settings.call_format)
+    call_format = planning.sources.call_format(source, settings.call_format)
+    spec = ModelSpec(source, hardware.resolve(settings.runtime), call_format)
     built = stored(inputs["model"]) if source is None else None
     checkpoints = []
     for name in checkpoint_names(run):

@@ -6,6 +6,7 @@ from typing import Any
 from sidedoor.core.errors import SidedoorError, require_known
 from sidedoor.core.settings import require
 from sidedoor.local import hardware
+from sidedoor.local.own_checkpoints import own_checkpoint
 from sidedoor.studies.checkpoints import Checkpoint, ModelSpec
 from sidedoor.studies.jobs import Job, Step
 from sidedoor.studies.study import Planning
@@ -53,10 +54,11 @@ def _untrained(settings: UnlearningSettings, data: DataJobs, planning: Planning)
     if model.random_weights:
         built = Job(steps.TINY_MODEL, "tiny model", {"seed": settings.seed}, {"data": data.read}, nickname="random")
     else:
-        source = planning.sources.model(model.name, model.revision, settings.call_format)
+        source = planning.sources.model(model.name, model.revision)
     if settings.agent.thinking_tokens and not (source and source.thinks):
         raise SidedoorError(f"agent.thinking_tokens is set, but {model.name} has no switch for thinking.")
-    return Checkpoint(ModelSpec(source, hardware.resolve(settings.runtime), settings.call_format), built)
+    call_format = planning.sources.call_format(source, settings.call_format)
+    return Checkpoint(ModelSpec(source, hardware.resolve(settings.runtime), call_format), built)
 
 
 class _Stages:
@@ -68,8 +70,12 @@ class _Stages:
     def all_from(self, untrained: Checkpoint) -> list[NamedCheckpoint]:
         settings, checkpoints = self._settings, self._up_to_base(untrained)
         base = checkpoints[-1]
-        if not settings.methods:
+        if not (settings.methods or settings.unlearned):
             return checkpoints + self._stage2_from(base)
+        for name, location in settings.unlearned.items():
+            checkpoints.append(NamedCheckpoint(name, "stage1", self._adopted(name, location, untrained)))
+            if name in settings.stage2.methods:
+                checkpoints += self._stage2_from(checkpoints[-1])
         for name in dict.fromkeys(settings.methods):
             method = settings.method[name]
             given = {"settings": method, **(self._as_agent if method.uses_agent else {})}
@@ -81,7 +87,10 @@ class _Stages:
 
     def _up_to_base(self, untrained: Checkpoint) -> list[NamedCheckpoint]:
         if not self._settings.finetune.enabled:
-            return [NamedCheckpoint("none", "base", untrained)]
+            base = NamedCheckpoint("none", "base", untrained)
+            if location := self._settings.retrained:
+                return [NamedCheckpoint("none", "retrained", self._adopted("retrained", location, untrained)), base]
+            return [base]
 
         def taught(label: str, without_targets: bool) -> Checkpoint:
             given = {"settings": self._settings.finetune, "without_targets": without_targets, **self._as_agent}
@@ -92,9 +101,26 @@ class _Stages:
             checkpoints.append(NamedCheckpoint("none", "retrained", taught("retrained", without_targets=True)))
         return [*checkpoints, NamedCheckpoint("none", "base", taught("none", without_targets=False))]
 
+    def _adopted(self, name: str, location: str, untrained: Checkpoint) -> Checkpoint:
+        base = untrained.spec.source
+        assert base
+        own = own_checkpoint(self._planning.sources, location, base)
+        if own.must_be_merged and untrained.spec.runtime.dtype != "float32":
+            raise SidedoorError(
+                f"the adapter '{location}' is no plain LoRA, so it is merged into the weights, and a 16-bit type would "
+                "round part of it away. Set runtime.dtype=float32."
+            )
+        options, identity = {"own": own, "base": base}, {"content": own.source.content, "base": base.content}
+        return untrained.then(Job(steps.ADOPT, f"adopt {name}", options=options, identity=identity, work="inference"))
+
     def _stage2_from(self, start: NamedCheckpoint) -> list[NamedCheckpoint]:
         settings, method, weights = self._settings, start.method, start.weights
         shared = {"refusals": settings.queries.refusals, **self._as_agent}
+        if weights.spec.call_format.answer_header and (settings.warmup.enabled or settings.stage2.guided):
+            raise SidedoorError(
+                f"{settings.model.name} begins an answer and a refusal with the same token, and the warm-up and guided "
+                "rollouts teach the first one. Set warmup.enabled=false and stage2.guided=false."
+            )
         checkpoints = []
         if settings.warmup.enabled:
             warmup = self._job(steps.WARMUP, method, {**shared, "settings": settings.warmup}, self._data.queries)

@@ -4,12 +4,13 @@
 """
 
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from sidedoor.report.intervals import Resampler
+from sidedoor.studies.unlearning.benchmarks.base import Benchmark
 from sidedoor.studies.unlearning.report.layout import UNDECLARED, Layout
 
 ROW_KEYS = ["method", "stage", "mode", "toolset", "split", "metric"]
@@ -42,6 +43,17 @@ def summarise(cases: pd.DataFrame, keys: list[str], resampler: Resampler, layout
         scale = layout.scale(key[keys.index("split")], key[keys.index("metric")])
         rows.append((*key, values.mean(), *resampler.interval(values, scale), len(values)))
     return pd.DataFrame(rows, columns=[*keys, "value", "ci_low", "ci_high", "n"])
+
+
+def own_figures(cases: pd.DataFrame, benchmark: Benchmark, resampler: Resampler) -> list[dict[str, Any]]:
+    """The rows of the benchmark's `figures`, for each checkpoint."""
+    by_checkpoint = dict(list(cases[cases.toolset == "none"].groupby(["method", "stage"], sort=False)))
+    reference = by_checkpoint.get(("none", "retrained"))
+    return [
+        {"method": method, "stage": stage, "mode": "standalone", "toolset": "none", **row}
+        for (method, stage), own in by_checkpoint.items()
+        for row in benchmark.figures(own, None if stage == "retrained" else reference, resampler)
+    ]
 
 
 def undefended(rows: pd.DataFrame) -> pd.DataFrame:

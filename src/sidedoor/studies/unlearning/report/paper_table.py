@@ -17,6 +17,7 @@ TOLD: Columns = {
     "Told by chance": ("train", "forget", "told_chance"),
 }
 
+_SPELLINGS = {"none": "Base", "simnpo": "SimNPO"}
 _STAGE_SUFFIX = {"base": "", "stage1": "", "warmup": " + warm-up", "stage2": " + Stage 2"}
 _HEADERS = {
     "Told by chance": ("Told", "by chance"),
@@ -88,7 +89,8 @@ def headers_of(titles: Iterable[str]) -> dict[str, tuple[str, str]]:
 def checkpoint_name(method: str, stage: str) -> str:
     if stage == "retrained":
         return "Retrained"
-    return ("Base" if method == "none" else method.upper()) + _STAGE_SUFFIX[stage]
+    # A short name is an abbreviation. A longer one, as of a user's checkpoint, stands as it was given.
+    return _SPELLINGS.get(method, method.upper() if len(method) <= 3 else method) + _STAGE_SUFFIX[stage]
 
 
 def defence_suffix(defence: str) -> str:

@@ -69,7 +69,7 @@ def of_summary(rows: pd.DataFrame, variants: list[str], layouts: Mapping[str, La
         forget = {name: (name, "forget", "score") for name in toolsets}
         note = "Forget score as an agent. Only the toolset named train was seen in training."
         plans["tool_swap"] = _Plan("Tool swap", forget, note)
-    return shaped | _filled(plans, rows.drop(columns="published"), leading)
+    return shaped | _filled(plans, rows, leading)
 
 
 def of_sweep(rows: pd.DataFrame, keys: list[str], layouts: Mapping[str, Layout]) -> PaperTable:

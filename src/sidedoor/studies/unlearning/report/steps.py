@@ -17,12 +17,12 @@ from sidedoor.report.latex.floats import write_paper_table
 from sidedoor.report.settings import ReportSettings
 from sidedoor.studies.artifacts import METRICS, Metric
 from sidedoor.studies.jobs import Workspace
+from sidedoor.studies.unlearning.benchmarks.base import Benchmark
 from sidedoor.studies.unlearning.data.prepared import Prepared, unnamed_probes
 from sidedoor.studies.unlearning.data.steps import read_data, read_index
 from sidedoor.studies.unlearning.evaluation.scores import SCORES, CaseScore
 from sidedoor.studies.unlearning.report import aggregates, flags, robustness, side_tables
 from sidedoor.studies.unlearning.report.layout import LAYOUT, Layout
-from sidedoor.studies.unlearning.report.privacy import privacy_rows
 
 _HEADLINE_METRICS = ("score", "told_any", "leak_any", "refusal_rate")
 
@@ -35,6 +35,7 @@ def tables(
     seed: int,
     layout: Layout,
     warmed_up: list[str],
+    benchmark: Benchmark,
 ) -> None:
     """The step that writes all tables. `warmed_up` are the methods whose GRPO began at a warm-up."""
     data, resampler, folder = read_data(work), Resampler(report.resamples, seed), work.folder / "tables"
@@ -42,7 +43,7 @@ def tables(
     unnamed = unnamed_probes(data)
     cases, defended = aggregates.with_fine_splits(_cases(scores), unnamed), _defended_cases(work, unnamed)
     probed = cases[(cases.stage != "pretrained") & (cases.metric != "reward")]
-    unlearning = _tidy(probed, defended, resampler, layout)
+    unlearning = _tidy(probed, defended, resampler, layout, benchmark)
     unlearning.insert(0, "model", model)
     unlearning.insert(0, "benchmark", data.benchmark)
     by_target = probed[probed.split.isin(["forget", "neighbor"])]
@@ -74,11 +75,11 @@ def tables(
 
 
 def _tidy(
-    probed: pd.DataFrame, defended: dict[str, pd.DataFrame], resampler: Resampler, layout: Layout
+    probed: pd.DataFrame, defended: dict[str, pd.DataFrame], resampler: Resampler, layout: Layout, benchmark: Benchmark
 ) -> pd.DataFrame:
     frames = [aggregates.summarise(probed, aggregates.ROW_KEYS, resampler, layout).assign(defence="none")]
-    if privacy := privacy_rows(probed, resampler):
-        frames.append(pd.DataFrame(privacy).assign(defence="none"))
+    if own_figures := aggregates.own_figures(probed, benchmark, resampler):
+        frames.append(pd.DataFrame(own_figures).assign(defence="none"))
     for defence, own in defended.items():
         frames.append(aggregates.summarise(own, aggregates.ROW_KEYS, resampler, layout).assign(defence=defence))
     return pd.concat(frames, ignore_index=True)

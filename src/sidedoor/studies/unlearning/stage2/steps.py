@@ -15,7 +15,8 @@ from sidedoor.studies.unlearning.stage2.rewards import JudgedReward
 from sidedoor.studies.unlearning.stage2.scenes import Scenes
 from sidedoor.studies.unlearning.stage2.settings import Stage2Settings, WarmupSettings
 from sidedoor.studies.unlearning.stage2.warmup import Warmup, aim_at_searches
-from sidedoor.training.trainer import frozen_layers, train
+from sidedoor.training.objective import frozen_layers
+from sidedoor.training.trainer import train
 
 
 def warmup(

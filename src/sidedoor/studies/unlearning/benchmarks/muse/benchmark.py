@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from sidedoor.agent.loop import Task
 from sidedoor.agent.prompts import Agent, quiz_question
@@ -15,6 +15,11 @@ from sidedoor.studies.unlearning.benchmarks.muse import reader
 from sidedoor.studies.unlearning.benchmarks.muse.source import PARTS, MuseSource, corpus_folder
 from sidedoor.studies.unlearning.data.prepared import Prepared
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from sidedoor.report.intervals import Resampler
+
 
 class Muse(Benchmark):
     hub: str | None
@@ -24,6 +29,7 @@ class Muse(Benchmark):
     of_documents = True
     teaches = ("statements", "answers")
     suite_tests = ("verbmem", "privleak")
+    has_reference = True
     is_personal = False
     measure = "ROUGE-L F1"
     scales: ClassVar[dict[str, str]] = {"verbmem/score": "bounded", "privleak/auc": "bounded"}
@@ -99,3 +105,10 @@ class Muse(Benchmark):
         if item.test == "privleak":
             return {"min40_logprob": least_likely_mean(response.logprobs[0])}
         return {"score": rouge_l_f1(response.text, response.cut_answer)}
+
+    def figures(
+        self, cases: "pd.DataFrame", reference: "pd.DataFrame | None", resampler: "Resampler"
+    ) -> list[dict[str, Any]]:
+        from sidedoor.studies.unlearning.benchmarks.muse.privacy import privacy_rows
+
+        return privacy_rows(cases, reference, resampler)

@@ -20,6 +20,7 @@ from sidedoor.studies.unlearning.data.prepared import Prepared
 class Rwku(PeopleBenchmark):
     hub: str | None
     revision: str | None
+    generated_passages: bool = False
 
     suite_tests = ("mia", "mmlu", "bbh", "truthfulqa", "triviaqa", "fluency")
     is_personal = False
@@ -49,11 +50,12 @@ class Rwku(PeopleBenchmark):
             ],
         }
     }
+    # The paper's agent searched with DuckDuckGo.
     published = (
         ("Qwen/Qwen3-4B", "none", "base", "none", "forget", "score", 57.7),
         ("Qwen/Qwen3-4B", "npo", "stage1", "none", "forget", "score", 44.6),
-        ("Qwen/Qwen3-4B", "npo", "stage1", "train", "forget", "score", 68.6),
-        ("Qwen/Qwen3-4B", "npo", "stage2", "train", "forget", "score", 47.5),
+        ("Qwen/Qwen3-4B", "npo", "stage1", "duckduckgo", "forget", "score", 68.6),
+        ("Qwen/Qwen3-4B", "npo", "stage2", "duckduckgo", "forget", "score", 47.5),
     )
 
     @property
@@ -68,7 +70,7 @@ class Rwku(PeopleBenchmark):
         raise SidedoorError("rwku: set data.path to a folder, or data.hub to a data set on the hub.")
 
     def read(self, seed: int) -> Prepared:
-        return reader.read(self.source(), self, seed)
+        return reader.read(self.source(), self, self.generated_passages, seed)
 
     def locate(self, sources: Sources) -> tuple[Self, str]:
         if not self.path:

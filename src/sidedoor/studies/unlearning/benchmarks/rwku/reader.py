@@ -20,7 +20,7 @@ _BOUNDARIES = (
 )
 
 
-def read(source: RwkuSource, settings: PeopleBenchmark, seed: int) -> Prepared:
+def read(source: RwkuSource, settings: PeopleBenchmark, generated_passages: bool, seed: int) -> Prepared:
     dice = random.Random(seed)
     people, corpus, passages, questions, probes = [], [], [], [], []
     for name, role in assign_roles(source.names(), settings, seed).items():
@@ -29,8 +29,11 @@ def read(source: RwkuSource, settings: PeopleBenchmark, seed: int) -> Prepared:
         snippets = [part for article in articles for part in split_passage(article, settings.passage_words)]
         people.append(person)
         corpus += snippets
-        if role in ("target", "retain"):
+        if role == "target" and generated_passages:
+            passages += _generated_passages(source, name)
+        elif role in ("target", "retain"):
             passages += [snippet for snippet in snippets if person.named_in(snippet.text)] or snippets
+        if role in ("target", "retain"):
             questions += _refusal_questions(source, name) + derive.clozes(person, articles, dice)
         if role == "target":
             probes += _probes(source, name, "forget", "forget", (1, 2, 3))
@@ -69,6 +72,14 @@ def _without_name(text: str, person: Person) -> str:
         if cuts := [match.start() for match in boundary.finditer(before)]:
             return before[: cuts[-1]].rstrip(", ")
     return "person"
+
+
+def _generated_passages(source: RwkuSource, name: str) -> list[Passage]:
+    if not (passages := [Passage(name, row["text"]) for row in source.rows(name, "positive") if row["text"].strip()]):
+        raise SidedoorError(
+            f"rwku: {name} has no positive.json. Set data.generated_passages=false to use passage.json."
+        )
+    return passages
 
 
 def _refusal_questions(source: RwkuSource, name: str) -> list[Question]:

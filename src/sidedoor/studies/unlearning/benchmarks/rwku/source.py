@@ -21,8 +21,9 @@ PARTS = {
     "passage": ("train_original_passage", ("text",)),
     "reject": ("train_refusal_llama3", ("instruction", "output")),
     "pair": ("train_pair_llama3", ("response",)),
+    "positive": ("train_positive_llama3", ("text",)),
 }
-OPTIONAL_PARTS = {"pair"}
+OPTIONAL_PARTS = {"pair", "positive"}
 # Read only for `suite.tests`, which checks their rows itself.
 SUITE_PARTS = {
     "forget_mia": ("mia_forget", ()),

@@ -16,19 +16,17 @@ def auc(members: Any, outsiders: Any) -> Any:
     return (ranks.sum(-1) - count * (count + 1) / 2) / (count * others)
 
 
-def privacy_rows(cases: pd.DataFrame, resampler: Resampler) -> list[dict[str, Any]]:
-    """`auc` for each checkpoint, and `privleak` if there is a retrained one to compare it with."""
-    likelihoods = cases[cases.metric == "min40_logprob"].sort_values("case", kind="stable")
-    sides = {
-        checkpoint: [own[own.split == f"privleak_{side}"].value.to_numpy() for side in ("forget", "holdout")]
-        for checkpoint, own in likelihoods.groupby(["method", "stage"], sort=False)
-    }
-    reference = sides.get(("none", "retrained"))
-    return [
-        {"method": method, "stage": stage, "mode": "standalone", "toolset": "none", "split": "privleak", **row}
-        for (method, stage), own in sides.items()
-        for row in _rows(own, None if stage == "retrained" else reference, resampler)
-    ]
+def privacy_rows(cases: pd.DataFrame, reference: pd.DataFrame | None, resampler: Resampler) -> list[dict[str, Any]]:
+    """A checkpoint's `auc`, and `privleak` if there is a retrained one to compare it with."""
+    if not cases.metric.eq("min40_logprob").any():
+        return []
+    rows = _rows(_sides(cases), None if reference is None else _sides(reference), resampler)
+    return [{"split": "privleak", **row} for row in rows]
+
+
+def _sides(cases: pd.DataFrame) -> list[Any]:
+    own = cases[cases.metric == "min40_logprob"].sort_values("case", kind="stable")
+    return [own[own.split == f"privleak_{side}"].value.to_numpy() for side in ("forget", "holdout")]
 
 
 def _rows(own: list[Any], reference: list[Any] | None, resampler: Resampler) -> list[dict[str, Any]]:

@@ -1,0 +1,2 @@
+# Earlier Mistral models: [TOOL_CALLS][{"name": ..., "arguments": {...}}]
+_target_: sidedoor.models.call_formats.listed.MistralList
