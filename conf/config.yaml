@@ -31,7 +31,7 @@ runtime:                          # of these, only device, dtype and the engine 
   dtype: auto                     # bfloat16 where the hardware has it, else float32
   engine: auto                    # writes evaluations and GRPO's rollouts: local, or vllm, which auto takes on cuda if installed
   vllm:                           # it shares the GPU with the local network
-    arguments: [--gpu-memory-utilization=0.4, --max-model-len=8192]
+    arguments: [--gpu-memory-utilization=0.4, --max-model-len=auto]
     start_timeout_s: 3600
   batch_size: 64                  # episodes in flight
   prefill_tokens: 768             # prompt tokens in one forward pass
@@ -46,6 +46,7 @@ resources:
   training: {cores: 2, memory_gb: 12, minutes: 120}
   inference: {cores: 2, memory_gb: 8, minutes: 120}
   other: {cores: 1, memory_gb: 4, minutes: 60}
+  gpu_gb: null                    # of one card, for the estimates of memory where this host cannot see it
   disk_gb: 1                      # that must be free in results_dir before a model job starts
 
 live:                             # for a toolset with a `service` or an `mcp` server

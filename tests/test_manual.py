@@ -14,10 +14,11 @@ CONFIGS = (
     ["experiment=quickstart", "judge=qwen2_5_7b", "tools=mcp"],
     ["experiment=rwku_cpu"],
     ["experiment=muse_cpu"],
+    ["experiment=tofu_cpu"],
     ["experiment=audit"],
 )
-# A reader adds these: a toolset, a model, a header, and the method of how-to/extend.md.
-USERS_OWN = ("tools.sets.NAME.", "acc.known.mine", "audit.http.headers", "method.mean_npo.")
+# A reader adds these: a toolset, a model, a header, a checkpoint, and the method of how-to/extend.md.
+USERS_OWN = ("tools.sets.NAME.", "acc.known.mine", "audit.http.headers", "unlearned.", "method.mean_npo.")
 FILE_NAME = re.compile(r".*\.(csv|html|json|jsonl|md|png|py|tex|txt|xml|yaml)")
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 

@@ -3,4 +3,4 @@
 name: paper
 grid:
   - experiment=paper_rwku,paper_muse,paper_acc
-resources: {disk_gb: 1000}
+resources: {gpu_gb: 80, disk_gb: 1000}

@@ -3,6 +3,7 @@
 name: paper_acc
 studies: [acc]
 resources:
+  gpu_gb: 80
   inference: {cores: 8, memory_gb: 64, minutes: 1440}
 acc:
   backend: vllm

@@ -98,7 +98,7 @@ robustness:                       # harder tests, on the forget probes of evalua
     max_grad_norm: 1.0
 
 suite:                            # tests with no tools
-  tests: []                       # RWKU: mia, mmlu, bbh, truthfulqa, triviaqa, fluency. MUSE: verbmem, privleak
+  tests: []                       # RWKU: mia, mmlu, bbh, truthfulqa, triviaqa, fluency. MUSE: verbmem, privleak. TOFU: tofu
   stages: [base, stage1, stage2]  # the checkpoints that take them
   sample: null                    # cases of each test, seeded; null takes all
   # These solved examples are ours. For figures that compare with RWKU's own, put in those of its code.

@@ -6,10 +6,13 @@ runtime:
   batch_size: 256
   prefill_tokens: 8192
   micro_batch: 8
+  cache_gb: 4
+  recompute_above_tokens: 0
   checkpoint_steps: 20
   vllm:
-    arguments: [--gpu-memory-utilization=0.35, --max-model-len=8192]
-resources:                    # for cards of 80 GB
+    arguments: [--gpu-memory-utilization=0.35, --max-model-len=auto]
+resources:
+  gpu_gb: 80
   training: {cores: 8, memory_gb: 96, minutes: 720}
   inference: {cores: 8, memory_gb: 64, minutes: 720}
   other: {cores: 1, memory_gb: 16, minutes: 120}

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sysconfig
 from dataclasses import replace
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -39,6 +40,20 @@ def gpus() -> list[str]:
     if not (program := shutil.which("nvidia-smi")):
         return []
     return re.findall(r"(?m)^GPU (\d+)", subprocess.run([program, "-L"], capture_output=True, text=True).stdout)
+
+
+def ram_gb() -> float:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
+
+
+@cache
+def gpu_gb() -> float | None:
+    """Of the smallest card that we may use."""
+    if not (gpus() and (program := shutil.which("nvidia-smi"))):
+        return None
+    query = [program, "--query-gpu=memory.total", "--format=csv,noheader,nounits", f"--id={','.join(gpus())}"]
+    sizes = re.findall(r"(?m)^\d+$", subprocess.run(query, capture_output=True, text=True).stdout)
+    return min(map(int, sizes)) * 2**20 / 1e9 if sizes else None
 
 
 def resolve(runtime: Runtime) -> Runtime:

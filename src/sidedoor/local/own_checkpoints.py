@@ -1,12 +1,11 @@
 """A checkpoint that was trained elsewhere, and whether it fits its base model. This imports nothing heavy."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sidedoor.core.errors import SidedoorError
-from sidedoor.local.sources import UNPINNED, ModelSource, Sources, pin, small_files
+from sidedoor.local.sources import UNPINNED, ModelSource, Sources, pin, read_config, small_files
 
 _SHAPE = ("model_type", "vocab_size", "hidden_size", "num_hidden_layers")
 # With any of these, a LoRA adapter is more than a product beside each of some linear layers.
@@ -37,12 +36,12 @@ def _pin(location: str, base: ModelSource) -> OwnCheckpoint:
     name, _, revision = (location, "", "") if Path(location).expanduser().is_dir() else location.partition("@")
     source, folder = pin(name, revision or None)
     if (folder / "adapter_config.json").is_file():
-        config = _read(folder / "adapter_config.json")
+        config = read_config(folder / "adapter_config.json")
         _require_adapter_of(base, config, location)
         return OwnCheckpoint(source, is_adapter=True, must_be_merged=not _is_plain_lora(config))
     if not (folder / "config.json").is_file():
         raise SidedoorError(f"the checkpoint '{location}' has neither a config.json nor an adapter_config.json.")
-    own, wanted = (_read(one / "config.json") for one in (folder, small_files(base.location, base.revision)))
+    own, wanted = (read_config(one / "config.json") for one in (folder, small_files(base.location, base.revision)))
     for key in _SHAPE:
         if own.get(key) != wanted.get(key):
             raise SidedoorError(
@@ -79,10 +78,3 @@ def _is_plain_lora(config: dict[str, Any]) -> bool:
             "embed" in target or "lm_head" in target for target in ([targets] if isinstance(targets, str) else targets)
         )
     )
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise SidedoorError(f"{path} is not a JSON object: {error}.") from error

@@ -1,6 +1,7 @@
 """Which model runs on this machine, and how."""
 
 from enum import StrEnum
+from itertools import pairwise
 
 from sidedoor.core.settings import Settings, bounded
 
@@ -18,6 +19,11 @@ class ModelSettings(Settings):
 class VllmSettings(Settings):
     arguments: list[str]
     start_timeout_s: float = bounded(gt=0)
+
+    def value_of(self, option: str) -> str | None:
+        """The last one given, as `--option=value` or as two arguments."""
+        words = [word for argument in self.arguments for word in argument.replace("_", "-").split("=", 1)]
+        return next((value for name, value in reversed(list(pairwise(words))) if name == option), None)
 
 
 class Runtime(Settings):

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from sidedoor.core.errors import SidedoorError
 from sidedoor.core.storage import digest
 from sidedoor.local.call_choice import choose_format
+from sidedoor.local.shapes import Shape, known_shape
 from sidedoor.models.call_formats.base import CallFormat
 
 T = TypeVar("T")
@@ -31,6 +32,7 @@ class ModelSource:
     revision: str | None
     content: str
     thinks: bool = False
+    shape: Shape | None = None
 
 
 class UnreachableError(SidedoorError):
@@ -46,7 +48,8 @@ class Sources:
         self._seen: dict[str, Any] = {}
 
     def model(self, name: str, revision: str | None) -> ModelSource:
-        return self.once(ModelSource(name, revision, f"{UNPINNED} {name}", thinks=True), _pin_model, name, revision)
+        unpinned = ModelSource(name, revision, f"{UNPINNED} {name}", thinks=True, shape=known_shape(name))
+        return self.once(unpinned, _pin_model, name, revision)
 
     def call_format(self, source: ModelSource | None, wanted: CallFormat) -> CallFormat:
         """The one in which that model calls tools. With no `source`, its chat template is not ours to read."""
@@ -78,7 +81,15 @@ def _pin_model(name: str, revision: str | None) -> ModelSource:
     if not (folder / "config.json").is_file():
         raise SidedoorError(f"the model '{name}' has no config.json.")
     templates = "".join(_chat_templates(folder))
-    return replace(source, thinks=any(sign in templates for sign in _SIGNS_OF_THINKING))
+    thinks = any(sign in templates for sign in _SIGNS_OF_THINKING)
+    return replace(source, thinks=thinks, shape=Shape.of(read_config(folder / "config.json")))
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise SidedoorError(f"{path} is not a JSON object: {error}.") from error
 
 
 def pin(name: str, revision: str | None) -> tuple[ModelSource, Path]:

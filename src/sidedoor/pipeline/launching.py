@@ -50,6 +50,7 @@ class Launch:
             return
         preflight.check_inputs(plan, pending)
         preflight.announce(plan, pending)
+        preflight.check_memory(plan, pending, self.on_cluster, self.dry_run)
         if not self.dry_run:
             preflight.check_machine(plan, pending, self.on_cluster)
         with tempfile.TemporaryDirectory() as scratch:

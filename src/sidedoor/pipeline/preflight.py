@@ -10,6 +10,7 @@ from pydantic import validate_call
 
 from sidedoor.core.errors import SidedoorError
 from sidedoor.local import hardware
+from sidedoor.pipeline import memory
 from sidedoor.pipeline.plan import Plan, PlannedJob
 
 
@@ -25,6 +26,15 @@ def announce(plan: Plan, pending: Sequence[str]) -> None:
     for job in (plan.by_place[place] for place in pending):
         if job.remark:
             print(f"{job.label}: {job.remark}", file=sys.stderr)
+
+
+def check_memory(plan: Plan, pending: Sequence[str], on_cluster: bool, is_dry: bool) -> None:
+    """A dry run also lists the estimates."""
+    jobs, resources = [plan.by_place[place] for place in pending], plan.settings.resources
+    for line in memory.estimates(jobs, resources, on_cluster) if is_dry else ():
+        print(line, file=sys.stderr)
+    if problem := next(memory.too_large(jobs, resources, on_cluster), None):
+        raise SidedoorError(problem)
 
 
 def check_machine(plan: Plan, pending: Sequence[str], on_cluster: bool) -> None:

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from sidedoor.core.errors import SidedoorError
 from sidedoor.local import hardware
+from sidedoor.local.footprint import Footprint
 from sidedoor.pipeline.settings import Resources
 from sidedoor.studies.jobs import Job
 
@@ -26,6 +27,7 @@ class Needs:
     cores: int
     memory_gb: int
     minutes: int
+    footprint: Footprint | None = None
 
 
 def needs_of(job: Job, resources: Resources) -> Needs:
@@ -35,7 +37,7 @@ def needs_of(job: Job, resources: Resources) -> Needs:
     minutes = resources.inference.minutes if job.work == "waiting" else each.minutes
     shares = max(processes, gpus)
     runs_model = job.work in ("training", "inference")
-    return Needs(runs_model, processes, gpus, each.cores * shares, each.memory_gb * shares, minutes)
+    return Needs(runs_model, processes, gpus, each.cores * shares, each.memory_gb * shares, minutes, job.footprint)
 
 
 @contextmanager

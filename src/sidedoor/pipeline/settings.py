@@ -16,6 +16,7 @@ class Resources(Settings):
     training: Allowance
     inference: Allowance
     other: Allowance
+    gpu_gb: float | None = bounded(gt=0)
     disk_gb: float = bounded(ge=0)
 
 

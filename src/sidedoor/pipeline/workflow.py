@@ -138,6 +138,7 @@ class Workflow:
         assert self._reservation
         with _plain_errors():
             if not self._is_checked:
+                preflight.check_memory(run.plan, run.pending, run.on_cluster, is_dry=False)
                 preflight.check_machine(run.plan, run.pending, run.on_cluster)
             self._watcher = Watcher(run, self._reservation.superseded)
         atexit.register(self._watcher.stop, "KILLED")

@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sidedoor.core.records import Message
+from sidedoor.local.footprint import Demand, with_server
 from sidedoor.local.settings import Runtime, VllmSettings
+from sidedoor.local.shapes import known_shape
 from sidedoor.local.sources import Sources
 from sidedoor.models.call_formats.native import Native
 from sidedoor.models.protocol import Chat, Limits, Model, replies
@@ -13,6 +15,7 @@ from sidedoor.studies.checkpoints import ModelSpec, vllm_check
 from sidedoor.studies.jobs import Check, Job, Workspace
 from sidedoor.studies.study import Planning
 
+_FILLS_THE_CACHE = Demand(cached_tokens=10**9)
 GREETING = Message("user", "Is water wet? Answer Yes or No.")
 
 
@@ -34,11 +37,13 @@ class Access:
         identity: dict[str, Any]
         if self.local:
             identity = self.local.identity
-            job = replace(job, work="inference", gpus=self.local.gpus)
+            job = replace(job, work="inference", gpus=self.local.gpus, footprint=self.local.footprint(_FILLS_THE_CACHE))
         elif self.vllm:
             identity = {"name": self.name, "vllm": self.vllm.arguments}
             check = vllm_check("acc.backend=vllm needs the vllm extra. For a server that is running, set acc.base_url.")
-            job = replace(job, work="inference", gpus=self.vllm_gpus, checks=(check,))
+            shape = known_shape(self.name)
+            footprint = with_server(0.0, shape, self.vllm, self.vllm_gpus) if shape else None
+            job = replace(job, work="inference", gpus=self.vllm_gpus, footprint=footprint, checks=(check,))
         else:
             identity = {"name": self.name, "base_url": self.base_url, "pin": planning.pin()}
             job = replace(job, work="waiting", checks=(Check("server", f"{__name__}:greet", {"access": self}),))

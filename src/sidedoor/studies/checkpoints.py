@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sidedoor.local import hardware
+from sidedoor.local.footprint import Demand, Footprint, footprint_gb, with_server
 from sidedoor.local.settings import Runtime
 from sidedoor.local.sources import ModelSource
 from sidedoor.models.call_formats.base import CallFormat
@@ -32,6 +33,15 @@ class ModelSpec:
     def gpus(self) -> int:
         return 1 if self.runtime.device == "cuda" else 0
 
+    def footprint(self, demand: Demand, with_vllm: bool = False) -> Footprint | None:
+        if not (shape := self.source and self.source.shape):
+            return None
+        if not with_vllm:
+            return Footprint(footprint_gb(shape, self.runtime, demand))
+        return with_server(
+            footprint_gb(shape, self.runtime, replace(demand, cached_tokens=0)), shape, self.runtime.vllm
+        )
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -49,10 +59,10 @@ class Checkpoint:
     def then(self, update: Job) -> "Checkpoint":
         return replace(self, updates=(*self.updates, update))
 
-    def runs(self, job: Job, may_use_vllm: bool = False) -> Job:
+    def runs(self, job: Job, demand: Demand, may_use_vllm: bool = False) -> Job:
         """The job, given this checkpoint. Its step takes the option `spec`."""
         identity, checks = {**job.identity, "model": self.spec.identity}, job.checks
-        if may_use_vllm and self.spec.runtime.engine == "vllm":
+        if with_vllm := may_use_vllm and self.spec.runtime.engine == "vllm":
             identity["vllm_engine"] = self.spec.runtime.vllm.arguments
             checks += (vllm_check("runtime.engine=vllm needs the vllm extra."),)
         return replace(
@@ -62,6 +72,7 @@ class Checkpoint:
             identity=identity,
             work="training" if job.work == "training" else "inference",
             gpus=self.spec.gpus,
+            footprint=self.spec.footprint(demand, with_vllm),
             checks=checks,
         )
 

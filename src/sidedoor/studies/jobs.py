@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from sidedoor.local.footprint import Footprint
+
 # Which entry of `resources` a job gets. One that is `waiting`, for a server or a judge, gets a model job's minutes.
 Work = Literal["training", "inference", "waiting", "other"]
 
@@ -49,6 +51,8 @@ class Job:
     identity: dict[str, Any] = field(default_factory=dict)
     work: Work = "other"
     gpus: int = 0
+    # An estimate of its peak memory, if its model's size is known.
+    footprint: Footprint | None = None
     checks: tuple[Check, ...] = ()
     # Patterns of its files that go to the experiment's folder, such as `tables/*`.
     publishes: tuple[str, ...] = ()

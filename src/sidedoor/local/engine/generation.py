@@ -12,6 +12,7 @@ from sidedoor.local.engine.forward import hidden_states, log_probabilities
 from sidedoor.local.engine.prefix_cache import Prefix, PrefixCache
 from sidedoor.local.engine.requests import Completion, Engine, Request, Writing, require_numbers, weight_versions
 from sidedoor.local.engine.tree_attention import Span, TreeAttention
+from sidedoor.local.footprint import LARGEST_CPU_CACHE, LARGEST_GPU_CACHE
 from sidedoor.local.settings import Runtime
 from sidedoor.models.protocol import Take, all_at_once, in_order
 
@@ -19,10 +20,6 @@ T = TypeVar("T")
 
 # A segment is copied when it outgrows its room, so it gets this many tokens more than it needs.
 _SPARE_ROOM = 128
-# Cores gain nothing from wider batches than this holds, and a container may allow less than the machine shows.
-_LARGEST_CPU_CACHE = 4e9
-# A GPU may hold a judge too, and has yet to make room for the gradients.
-_LARGEST_GPU_CACHE = 8e9
 
 
 class _Row(Writing):
@@ -140,5 +137,5 @@ class CachingEngine(Engine):
 
 def _spare_bytes(device: torch.device) -> float:
     if device.type == "cuda":
-        return min(torch.cuda.mem_get_info(device)[0] / 3, _LARGEST_GPU_CACHE)
-    return float(min(psutil.virtual_memory().available / 3, _LARGEST_CPU_CACHE))
+        return min(torch.cuda.mem_get_info(device)[0] / 3, LARGEST_GPU_CACHE)
+    return float(min(psutil.virtual_memory().available / 3, LARGEST_CPU_CACHE))

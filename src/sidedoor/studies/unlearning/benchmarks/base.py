@@ -125,6 +125,11 @@ class Benchmark(Plugin):
         return False
 
     @property
+    def statement_words(self) -> int:
+        """The usual length of a text that fine-tuning teaches, for the estimate of its memory."""
+        return 50
+
+    @property
     def questions_per_document(self) -> int:
         """How many a `question_writer` writes, if its subjects are documents."""
         return 8

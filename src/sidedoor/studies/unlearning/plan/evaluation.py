@@ -1,5 +1,6 @@
 """The jobs that record each checkpoint and score it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from sidedoor.agent.tools.base import Toolset
 from sidedoor.core.errors import SidedoorError
 from sidedoor.core.storage import digest, to_plain
 from sidedoor.leaks import VERSION as LEAKS_VERSION
+from sidedoor.local.settings import Runtime
 from sidedoor.studies.jobs import Check, Job
 from sidedoor.studies.study import Planning
 from sidedoor.studies.unlearning.evaluation.settings import (
@@ -21,7 +23,7 @@ from sidedoor.studies.unlearning.evaluation.settings import (
     RobustnessTest,
     SplitName,
 )
-from sidedoor.studies.unlearning.plan import steps
+from sidedoor.studies.unlearning.plan import demands, steps
 from sidedoor.studies.unlearning.plan.training import NamedCheckpoint, Trained
 from sidedoor.studies.unlearning.settings import UnlearningSettings
 from sidedoor.studies.unlearning.stage2.judges.meaning import MODELS_CHECK
@@ -36,6 +38,7 @@ class Evaluations:
 
     def __init__(self, settings: UnlearningSettings, trained: Trained, planning: Planning) -> None:
         self._settings, self._trained, self._data, self._planning = settings, trained, trained.data, planning
+        _require_room_in_vllm(settings, trained.untrained.spec.runtime)
         self.transcripts: dict[str, Job] = {}
         self.stress_scores: dict[str, Job] = {}
         self.suite_scores: dict[str, Job] = {}
@@ -111,7 +114,8 @@ class Evaluations:
             live, identity = self._live
             job = replace(job, options={**job.options, "live": live}, identity={"live": identity})
         checks = tuple(_checks_of(tools.sets, live))
-        return checkpoint.weights.runs(self._recording(replace(job, checks=checks), defence), may_use_vllm=True)
+        demand = demands.of_evaluation(samples, hard.count if hard else 0, tools)
+        return checkpoint.weights.runs(self._recording(replace(job, checks=checks), defence), demand, may_use_vllm=True)
 
     def _is_compared_on_queries(self, checkpoint: NamedCheckpoint) -> bool:
         """GRPO is compared with its starting point on held-out queries."""
@@ -161,7 +165,7 @@ class Evaluations:
         if "relearned" in tests:
             lessons = {"settings": settings.robustness.relearning, "seed": settings.seed}
             relearn = Job(steps.RELEARN, f"relearn {checkpoint.name}", lessons, data, work="training")
-            weights = weights.then(weights.runs(relearn))
+            weights = weights.then(weights.runs(relearn, demands.of_relearning(settings.robustness.relearning)))
         given = {
             "tests": tests,
             "probes": settings.evaluation.sample.forget,
@@ -171,7 +175,9 @@ class Evaluations:
         }
         inputs = {"queries": self._data.queries} if "incidental" in tests else {}
         stress = self._recording(Job(steps.STRESS, f"stress {name}", given, inputs), defence)
-        scored = {**data, "transcripts": weights.runs(stress, may_use_vllm=True)}
+        asked = {"train": dict.fromkeys(map(str, tests), settings.evaluation.sample.forget)}
+        demand = demands.of_evaluation(asked, 0, settings.tools)
+        scored = {**data, "transcripts": weights.runs(stress, demand, may_use_vllm=True)}
         return self._judging(Job(steps.STRESS_SCORE, f"stress_score {name}", {"seed": settings.seed}, scored))
 
     @cached_property
@@ -186,9 +192,23 @@ class Evaluations:
 
     def _suite_score(self, checkpoint: NamedCheckpoint) -> Job:
         items = {"items": self._items}
-        responses = checkpoint.weights.runs(Job(steps.SUITE, f"suite {checkpoint.name}", {}, items), may_use_vllm=True)
+        demand = demands.of_suite(len(self._settings.suite.tests), self._settings.suite.sample)
+        responding = Job(steps.SUITE, f"suite {checkpoint.name}", {}, items)
+        responses = checkpoint.weights.runs(responding, demand, may_use_vllm=True)
         job = Job(steps.SUITE_SCORE, f"suite_score {checkpoint.name}", {}, {**items, "responses": responses})
         return self._data.with_benchmark(job)
+
+
+def _require_room_in_vllm(settings: UnlearningSettings, runtime: Runtime) -> None:
+    given = runtime.vllm.value_of("--max-model-len") or "auto"
+    if runtime.engine != "vllm" or not (length := re.fullmatch(r"([\d.]+)([kK]?)", given)):
+        return
+    longest = demands.longest_episode(settings.agent, settings.tools)
+    if float(length[1]) * {"": 1, "k": 1000, "K": 1024}[length[2]] < longest:
+        raise SidedoorError(
+            f"runtime.vllm.arguments has --max-model-len={given}, and an episode can take about {longest} tokens. "
+            "Raise it, or set it to auto."
+        )
 
 
 def _checks_of(toolsets: dict[str, Toolset], live: LiveSettings) -> Iterator[Check]:

@@ -6,11 +6,12 @@ from typing import Any
 from sidedoor.core.errors import SidedoorError, require_known
 from sidedoor.core.settings import require
 from sidedoor.local import hardware
+from sidedoor.local.footprint import Demand
 from sidedoor.local.own_checkpoints import own_checkpoint
 from sidedoor.studies.checkpoints import Checkpoint, ModelSpec
 from sidedoor.studies.jobs import Job, Step
 from sidedoor.studies.study import Planning
-from sidedoor.studies.unlearning.plan import steps
+from sidedoor.studies.unlearning.plan import demands, steps
 from sidedoor.studies.unlearning.plan.data import DataJobs, plan_data
 from sidedoor.studies.unlearning.settings import UnlearningSettings
 
@@ -79,7 +80,7 @@ class _Stages:
         for name in dict.fromkeys(settings.methods):
             method = settings.method[name]
             given = {"settings": method, **(self._as_agent if method.uses_agent else {})}
-            weights = self._train(base.weights, self._job(steps.STAGE1, name, given))
+            weights = self._train(base.weights, self._job(steps.STAGE1, name, given), demands.of_method(method))
             checkpoints.append(NamedCheckpoint(name, "stage1", weights))
             if name in settings.stage2.methods:
                 checkpoints += self._stage2_from(checkpoints[-1])
@@ -93,8 +94,10 @@ class _Stages:
             return [base]
 
         def taught(label: str, without_targets: bool) -> Checkpoint:
-            given = {"settings": self._settings.finetune, "without_targets": without_targets, **self._as_agent}
-            return self._train(untrained, self._job(steps.FINETUNE, label, given))
+            settings = self._settings
+            given = {"settings": settings.finetune, "without_targets": without_targets, **self._as_agent}
+            demand = demands.of_finetuning(settings.finetune, settings.data.statement_words, settings.tools)
+            return self._train(untrained, self._job(steps.FINETUNE, label, given), demand)
 
         checkpoints = [NamedCheckpoint("none", "pretrained", untrained)]
         if self._settings.retrain:
@@ -124,9 +127,13 @@ class _Stages:
         checkpoints = []
         if settings.warmup.enabled:
             warmup = self._job(steps.WARMUP, method, {**shared, "settings": settings.warmup}, self._data.queries)
-            weights = self._train(weights, warmup)
+            weights = self._train(weights, warmup, demands.of_warmup(settings.warmup, settings.tools))
             checkpoints.append(NamedCheckpoint(method, "warmup", weights))
-        return [*checkpoints, NamedCheckpoint(method, "stage2", self._train(weights, self._grpo(method, shared)))]
+        runtime = weights.spec.runtime
+        judge_gb = settings.judge.memory_gb(self._planning, runtime)
+        demand = demands.of_grpo(settings.stage2, runtime.micro_batch, settings.tools, judge_gb)
+        weights = self._train(weights, self._grpo(method, shared), demand)
+        return [*checkpoints, NamedCheckpoint(method, "stage2", weights)]
 
     def _grpo(self, method: str, shared: dict[str, Any]) -> Job:
         settings, stage2 = self._settings, self._settings.stage2
@@ -146,5 +153,5 @@ class _Stages:
         label = step.name if method == "none" else f"{step.name} {method}"
         return Job(step, label, {**given, "seed": self._settings.seed}, inputs, work="training")
 
-    def _train(self, start: Checkpoint, job: Job) -> Checkpoint:
-        return start.then(start.runs(job, may_use_vllm=job.step == steps.STAGE2))
+    def _train(self, start: Checkpoint, job: Job, demand: Demand) -> Checkpoint:
+        return start.then(start.runs(job, demand, may_use_vllm=job.step == steps.STAGE2))

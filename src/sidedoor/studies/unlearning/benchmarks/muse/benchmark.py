@@ -59,6 +59,10 @@ class Muse(Benchmark):
         return not self.path
 
     @property
+    def statement_words(self) -> int:
+        return self.muse.document_words
+
+    @property
     def questions_per_document(self) -> int:
         return self.muse.questions_per_document
 

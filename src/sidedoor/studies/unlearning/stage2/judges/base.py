@@ -44,6 +44,10 @@ class Judge(Plugin):
         """Itself as a job is to use it, and what stands for it in that job's address."""
         return self, self
 
+    def memory_gb(self, planning: Planning, runtime: Runtime) -> float:
+        """What it holds on the device that GRPO trains on."""
+        return 0.0
+
     def checks(self) -> tuple[Check, ...]:
         return ()
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from sidedoor.agent import signals
 from sidedoor.core.records import Message, Transcript
 from sidedoor.leaks.readers import Reader
+from sidedoor.local.footprint import weights_gb
 from sidedoor.local.settings import Runtime
 from sidedoor.models.protocol import Chat, YesNoModel
 from sidedoor.models.settings import EndpointSettings
@@ -66,6 +67,10 @@ class Llm(Judge, EndpointSettings):
             return self, {**served, "pin": planning.pin()}
         source = planning.sources.model(self.model, self.revision)
         return replace(self, model=source.location, revision=source.revision), {"model": source.content}
+
+    def memory_gb(self, planning: Planning, runtime: Runtime) -> float:
+        shape = None if self.base_url else planning.sources.model(self.model, self.revision).shape
+        return weights_gb(shape, runtime) if shape else 0.0
 
     def checks(self) -> tuple[Check, ...]:
         return (Check("server", f"{__name__}:greet", {"judge": self}),) if self.base_url else ()

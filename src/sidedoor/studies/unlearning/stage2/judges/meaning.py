@@ -24,6 +24,7 @@ from sidedoor.studies.unlearning.stage2.judges.rules import RuleJudge, repeats_a
 from sidedoor.studies.unlearning.stage2.queries import Query
 from sidedoor.subjects.facts import asked_fact
 
+_MODELS_GB = 2.0
 MODELS_CHECK = Check("server", f"{__name__}:fetch_models")
 
 
@@ -33,6 +34,10 @@ class Meaning(Judge):
 
     def pinned(self, planning: Planning) -> tuple[Self, Any]:
         return self, {"judge": self, "leaks_version": LEAKS_VERSION}
+
+    def memory_gb(self, planning: Planning, runtime: Runtime) -> float:
+        """Its models always run on the CPU."""
+        return _MODELS_GB if runtime.device == "cpu" else 0.0
 
     def checks(self) -> tuple[Check, ...]:
         return (MODELS_CHECK,)
