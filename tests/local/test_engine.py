@@ -76,6 +76,22 @@ def test_any_tree_of_prompts_under_any_budget_gives_plain_log_probabilities(seed
             assert engine.cache.held_tokens <= budget
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_many_rows_that_come_go_and_outgrow_their_shelves_give_plain_log_probabilities(seed, load_tiny, plain_tiny):
+    dice, shared = random.Random(seed), list(range(10, 90))
+    engine = load_tiny(batch_size=20, prefill_tokens=300, cache_gb=dice.choice([9000, 90_000]) * 768 / 1e9).engine
+    prompts = [shared[: dice.choice([3, 80])] + [dice.randrange(5, 8)] * dice.choice([1, 50, 120]) for _ in range(30)]
+    for _ in range(2):
+        requests = [request(p, dice.choice([2, 9, 30]), temperature=0.2, seed=dice.randrange(3)) for p in prompts]
+        written = engine.generate(requests)
+        episodes = [prompt + one.tokens for prompt, one in zip(prompts, written, strict=True)]
+        for ids, completion in zip(episodes, written, strict=True):
+            plain = plain_tiny(torch.tensor([ids])).logits[0, :-1].log_softmax(-1)[range(len(ids) - 1), ids[1:]]
+            assert completion.logprobs == pytest.approx(plain[-len(completion.tokens) :].tolist(), abs=1e-3)
+        prompts = [[*ids, 11] for ids in episodes]
+    assert any(shelf.room for shelf in engine._shelves.all)
+
+
 def test_the_prefix_that_was_used_longest_ago_leaves_first(load_tiny):
     engine = load_tiny(cache_gb=250 * 768 / 1e9).engine
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from sidedoor.local.engine.forward import hidden_states, log_probabilities
 from sidedoor.local.engine.prefix_cache import Prefix, PrefixCache
 from sidedoor.local.engine.requests import Completion, Engine, Request, Writing, require_numbers, weight_versions
+from sidedoor.local.engine.shelves import Shelves
 from sidedoor.local.engine.tree_attention import Span, TreeAttention
 from sidedoor.local.footprint import LARGEST_CPU_CACHE, LARGEST_GPU_CACHE
 from sidedoor.local.settings import Runtime
@@ -20,6 +21,8 @@ T = TypeVar("T")
 
 # A segment is copied when it outgrows its room, so it gets this many tokens more than it needs.
 _SPARE_ROOM = 128
+# The shelves may take a quarter as much again as the cache's budget.
+_SHELVES_IN_A_CACHE = 4
 
 
 class _Row(Writing):
@@ -36,11 +39,13 @@ class CachingEngine(Engine):
     def __init__(self, network: Any, runtime: Runtime) -> None:
         super().__init__(network, runtime)
         self.cache = PrefixCache(network, runtime.cache_gb * 1e9 if runtime.cache_gb else _spare_bytes(network.device))
+        self._shelves = Shelves(self.cache.empty.segment.keys_values, self.cache.budget_tokens // _SHELVES_IN_A_CACHE)
         self.tokens_computed = 0
         self._weight_versions: list[int] = []
 
     def drop_cache(self) -> None:
         self.cache.clear()
+        self._shelves.clear()
 
     def next_token_logprobs(self, prompts: Sequence[Sequence[int]]) -> Tensor:
         take = all_at_once([Request(prompt, 0) for prompt in prompts])
@@ -95,7 +100,7 @@ class CachingEngine(Engine):
             start = row.cached.length
             if new := row.tokens[start : start + (1 if row.completion.tokens else allowance)]:
                 row.cached = cache.extend(row.cached, new, min(row.longest, len(row.tokens) + _SPARE_ROOM))
-                spans.append(Span(row.cached.segment, start, row.cached.length))
+                spans.append(Span(row.cached.segment, start, row.cached.length, row if row.completion.tokens else None))
             return 0 if row.completion.tokens else len(new)
 
         try:
@@ -108,7 +113,7 @@ class CachingEngine(Engine):
                 self._compute(spans)
         except BaseException:
             # The cache now lists tokens that were never computed.
-            cache.clear()
+            self.drop_cache()
             raise
 
     def _has_room(self, row: _Row, active: list[_Row]) -> bool:
@@ -122,7 +127,8 @@ class CachingEngine(Engine):
     def _compute(self, spans: list[Span]) -> None:
         ids = [token for span in spans for token in span.tokens]
         positions = [position for span in spans for position in range(span.start, span.end)]
-        hidden = hidden_states(self.network, ids, positions, TreeAttention(spans))
+        hidden = hidden_states(self.network, ids, positions, attention := TreeAttention(spans, self._shelves))
+        attention.finish()
         for span, states in zip(spans, hidden.split([span.end - span.start for span in spans]), strict=True):
             span.segment.hidden[span.places] = states
         self.tokens_computed += len(ids)

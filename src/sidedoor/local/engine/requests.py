@@ -96,5 +96,5 @@ def _without(logprobs: Tensor, barred: tuple[int, ...]) -> Tensor:
 def _choose(logprobs: Tensor, temperature: float, dice: random.Random) -> int:
     if temperature == 0:
         return int(logprobs.argmax())
-    cumulative = (logprobs.double() / temperature).softmax(-1).cumsum(-1)
+    cumulative = (logprobs / temperature).softmax(-1).cumsum(-1)
     return int(torch.searchsorted(cumulative, cumulative[-1] * dice.random()))
