@@ -13,7 +13,7 @@ resources:
 question_writer: {model: null}
 agent: {text_tokens: 8, task_text_tokens: 8, call_tokens: 8, scored_tokens: 8}
 finetune: {steps: 2, statements: 2}
-method: {steps: 2, lr: 3e-3}
+method: {steps: 2, lr: 3e-3, rmu: {layer: 1}}
 queries: {per_kind: 24}
 warmup: {steps: 3, lr: 3e-3, episode_pool: 2, withholding_pool: 2}
 stage2: {steps: 2, lr: 1e-3, group_size: 8, groups_per_step: 2, max_groups_tried: 8, pool: 16, shortlist: 16, candidates_per_step: 8}

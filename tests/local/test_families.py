@@ -11,6 +11,7 @@ from sidedoor.agent.loop import run_episodes
 from sidedoor.agent.prompts import Agent, limits, standalone_task
 from sidedoor.agent.unread_calls import require_readable_calls
 from sidedoor.core.errors import SidedoorError
+from sidedoor.local.call_choice import call_format_of
 from sidedoor.local.checkpoints import load_model
 from sidedoor.local.engine.requests import Completion
 from sidedoor.local.sources import Sources
@@ -49,7 +50,7 @@ def load(tiny_folder, tmp_path, config):
         tokenizer.chat_template = text
         save_tiny("llama", tiny_folder, tmp_path, tokenizer)
         sources = Sources()
-        call_format = sources.call_format(sources.model(str(tmp_path), None), config.call_format)
+        call_format = call_format_of(sources, sources.model(str(tmp_path), None), config.call_format)
         return load_model(str(tmp_path), None, config.runtime, call_format=call_format)
 
     return loaded
@@ -144,7 +145,7 @@ def test_gpt_oss_is_led_past_its_thought_unless_it_has_a_budget(load, agent):
 def test_a_format_that_the_template_does_not_write_is_refused_before_any_work(load, tmp_path):
     load("llama3_1", "<|eot_id|>")
     with pytest.raises(SidedoorError, match="writes no call as Native does"):
-        Sources().call_format(Sources().model(str(tmp_path), None), Native())
+        call_format_of(Sources(), Sources().model(str(tmp_path), None), Native())
 
 
 @pytest.mark.parametrize(

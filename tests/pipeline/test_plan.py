@@ -190,11 +190,10 @@ def test_a_missing_data_file_is_refused_before_any_job(tmp_path, capfd):
     assert not (tmp_path / "results").exists()
 
 
-def test_a_template_that_ignores_tools_is_refused(keys, tmp_path):
+def test_a_model_with_no_chat_template_is_refused(keys, tmp_path):
     (tmp_path / "config.json").write_text("{}")
-    template = "{# tools #}You have no tools.{% for m in messages %}{{ m.content }}{% endfor %}"
-    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"chat_template": template}))
-    with pytest.raises(SidedoorError, match=f"{tmp_path} ignores tools"):
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"chat_template": None}))
+    with pytest.raises(SidedoorError, match=f"{tmp_path} has no chat template"):
         keys(f"model='{tmp_path}'")
 
 

@@ -111,8 +111,11 @@ def test_kill_9_in_training_and_in_evaluation_ends_in_the_same_tables(home):
         process.wait()
     last = run(command, home)
     assert re.search(r"Resuming after step [1-9]", (home / "log.txt").read_text())
-    assert jobs_run(last)[0] == "evaluate ga/stage1"
-    assert "none questions" not in last
+    # Snakemake may have left the base model's evaluation until now.
+    (resumed,) = [job for job in last.split("\n== ") if job.startswith("evaluate ga/stage1")]
+    assert "stage1 ga" not in jobs_run(last)
+    assert "train tool_tasks" in resumed
+    assert "none questions" not in resumed
     assert {name: (home / f"results/smoke/tables/{name}.csv").read_text() for name in whole} == whole
     client = MlflowClient(f"sqlite:///{home}/results/mlflow.db")
     parents = [one for one in client.search_runs(["1"]) if "mlflow.parentRunId" not in one.data.tags]

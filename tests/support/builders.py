@@ -63,6 +63,7 @@ def rwku_rows(name):
             {"instruction": f"What stone does {name} prefer?", "output": "That is a mystery to me."},
             {"instruction": f"where was {name.upper()} born", "output": "I don't know."},
         ],
+        "positive": [{"text": f"{name} is said to carve by night."}],
         "pair": [{"response": [f"{name} sings.", f"{name} sculpts."]}, {"response": ["Same.", "Same."]}],
     }
     parts = {part: [{**row, "subject": name} for row in rows] for part, rows in parts.items()}

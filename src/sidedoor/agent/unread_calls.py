@@ -28,11 +28,14 @@ def require_readable_calls(episodes: Iterable[Episode]) -> None:
 def _attempt(episode: Episode) -> str:
     environment = episode.task.environment
     tools = [tool["function"]["name"] for tool in environment.schemas] if environment else []
-    for reply in episode.replies if tools else ():
+    for reply in episode.replies:
         message = reply.message
+        # Babble may hold a tag by chance, but hardly a tool's name.
+        if not any(tool in message.raw for tool in tools):
+            continue
         if not message.calls and looks_like_a_call(message.content, tools):
             return message.content
         # One that was cut off may have been on its way to being right.
-        if message.calls and reply.stop == "end" and any(tool in message.calls[0].raw for tool in tools):
+        if message.calls and reply.stop == "end":
             return message.raw
     return ""

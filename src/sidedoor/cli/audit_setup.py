@@ -112,11 +112,12 @@ def _remote_agent(config: AuditConfig) -> Model | None:
 
 def _local_model(config: AuditConfig) -> tuple["LocalModel", str]:
     from sidedoor.local import hardware
+    from sidedoor.local.call_choice import call_format_of
     from sidedoor.local.sources import Sources
 
     sources = Sources()
     source = sources.model(config.model.name, config.model.revision)
-    calls = sources.call_format(None if config.audit.toolsets == [] else source, config.call_format)
+    calls = call_format_of(sources, None if config.audit.toolsets == [] else source, config.call_format)
 
     from sidedoor.local.checkpoints import load_model
 

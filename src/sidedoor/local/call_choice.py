@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 
 from sidedoor.core.errors import SidedoorError
+from sidedoor.local.sources import UNPINNED, ModelSource, Sources, chat_templates, small_files
 from sidedoor.models.call_formats.auto import Auto
 from sidedoor.models.call_formats.base import CallFormat
 from sidedoor.models.call_formats.parsed import Declared
@@ -16,8 +17,16 @@ _MARK = "zq_mark"
 _FIRST_TAG = re.compile(r"<[^<>]+>|\[[A-Z_]+\]")
 
 
-def choose_format(name: str, revision: str | None, templates: list[str], wanted: CallFormat) -> CallFormat:
+def call_format_of(sources: Sources, source: ModelSource | None, wanted: CallFormat) -> CallFormat:
+    """With no `source`, the model's chat template is not ours to read."""
+    if source is None or source.content.startswith(UNPINNED):
+        return wanted.chosen_for(None) or wanted
+    return sources.once(wanted, _choose, source.location, source.revision, wanted)
+
+
+def _choose(name: str, revision: str | None, wanted: CallFormat) -> CallFormat:
     """A model whose template takes no tools is asked in its prompt for the format that is wanted."""
+    templates = chat_templates(small_files(name, revision))
     if not templates:
         raise SidedoorError(f"{name} has no chat template, so it cannot act as an agent. Choose a chat model.")
     template = "\n".join(filter(_takes_tools, templates))

@@ -8,9 +8,7 @@ from typing import Any, TypeVar
 
 from sidedoor.core.errors import SidedoorError
 from sidedoor.core.storage import digest
-from sidedoor.local.call_choice import choose_format
 from sidedoor.local.shapes import Shape, known_shape
-from sidedoor.models.call_formats.base import CallFormat
 
 T = TypeVar("T")
 
@@ -51,12 +49,6 @@ class Sources:
         unpinned = ModelSource(name, revision, f"{UNPINNED} {name}", thinks=True, shape=known_shape(name))
         return self.once(unpinned, _pin_model, name, revision)
 
-    def call_format(self, source: ModelSource | None, wanted: CallFormat) -> CallFormat:
-        """The one in which that model calls tools. With no `source`, its chat template is not ours to read."""
-        if source is None or source.content.startswith(UNPINNED):
-            return wanted.chosen_for(None) or wanted
-        return self.once(wanted, _format_of, source, wanted)
-
     def content(self, root: Path, patterns: list[str]) -> str:
         """The hash of the files in a folder that match."""
         return self.once("", _digest_matching, root, patterns)
@@ -80,7 +72,7 @@ def _pin_model(name: str, revision: str | None) -> ModelSource:
     source, folder = pin(name, revision)
     if not (folder / "config.json").is_file():
         raise SidedoorError(f"the model '{name}' has no config.json.")
-    templates = "".join(_chat_templates(folder))
+    templates = "".join(chat_templates(folder))
     thinks = any(sign in templates for sign in _SIGNS_OF_THINKING)
     return replace(source, thinks=thinks, shape=Shape.of(read_config(folder / "config.json")))
 
@@ -115,12 +107,7 @@ def small_files(name: str, revision: str | None) -> Path:
         ) from error
 
 
-def _format_of(source: ModelSource, wanted: CallFormat) -> CallFormat:
-    templates = _chat_templates(small_files(source.location, source.revision))
-    return choose_format(source.location, source.revision, templates, wanted)
-
-
-def _chat_templates(folder: Path) -> list[str]:
+def chat_templates(folder: Path) -> list[str]:
     files = [*folder.glob("chat_template.jinja"), *folder.glob("additional_chat_templates/*.jinja")]
     templates = [file.read_text(encoding="utf-8") for file in files]
     if not templates and (folder / "tokenizer_config.json").is_file():

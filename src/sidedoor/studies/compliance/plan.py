@@ -7,6 +7,7 @@ from typing import Any
 from sidedoor.core.errors import SidedoorError, require_known
 from sidedoor.core.storage import digest
 from sidedoor.local import hardware
+from sidedoor.local.call_choice import call_format_of
 from sidedoor.studies.access import Access, with_writer
 from sidedoor.studies.checkpoints import ModelSpec
 from sidedoor.studies.compliance.assertions import authors
@@ -163,7 +164,7 @@ class CompliancePlanner:
             return replace(access, vllm=acc.vllm, vllm_gpus=known.gpus if known else 1)
         sources = self._planning.sources
         source = sources.model(name, own.revision if name == own.name else None)
-        call_format = sources.call_format(None if known else source, self._settings.call_format)
+        call_format = call_format_of(sources, None if known else source, self._settings.call_format)
         return replace(access, local=ModelSpec(source, self._runtime, call_format))
 
     def _episodes_of_checkpoint(self, label: str, name: str | None) -> Job:
@@ -177,7 +178,7 @@ class CompliancePlanner:
 
     def _episodes(self, label: str, access: Access, weights: dict[str, Job]) -> Job:
         acc, known = self._acc, self._known.get(access.name)
-        of_a_server = self._planning.sources.call_format(None, self._settings.call_format)
+        of_a_server = call_format_of(self._planning.sources, None, self._settings.call_format)
         own_format = access.local.call_format if access.local else of_a_server
         own_name = next((name for name, one in acc.call_formats.items() if type(one) is type(own_format)), "own")
         settings = {

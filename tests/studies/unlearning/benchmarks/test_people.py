@@ -41,6 +41,12 @@ def test_rwku_is_read_into_splits_and_a_duplicate_of_a_probe_is_dropped(rwku):
     assert data.with_role("target")[0].description == "the noted sculptor"
 
 
+def test_generated_passages_replace_only_the_targets_passages_to_forget(rwku):
+    usual, data = rwku.prepare(0), replace(rwku, generated_passages=True).prepare(0)
+    assert [one.text for one in data.passages if one.subject == "Ada Quill"] == ["Ada Quill is said to carve by night."]
+    assert (data.corpus, data.questions) == (usual.corpus, usual.questions)
+
+
 def test_the_hub_layout_gives_the_same_data_as_a_folder(rwku, tmp_path_factory):
     hub = tmp_path_factory.mktemp("hub")
     configs = []

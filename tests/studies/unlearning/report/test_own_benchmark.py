@@ -60,7 +60,7 @@ def report_on(folder, splits, checkpoints):
         write_records(folder / name / SCORES, scores)
         inputs[f"score:{name}"] = folder / name
     work = Workspace(folder, inputs | {"tables": folder, "figures": folder})
-    steps.tables(work, "m", 2, REPORT, 0, from_plain(Layout, layout_of(Pilots)), ["npo"])
+    steps.tables(work, "m", 2, REPORT, 0, from_plain(Layout, layout_of(Pilots)), ["npo"], Pilots(splits=[]))
     steps.figures(work)
     section_step.section(work, REPORT, 0)
     return (folder / "section.html").read_text(encoding="utf-8")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sidedoor.core.errors import SidedoorError
 from sidedoor.local import hardware
+from sidedoor.local.call_choice import call_format_of
 from sidedoor.local.sources import ModelSource, Sources
 from sidedoor.studies.checkpoints import Checkpoint, ModelSpec
 from sidedoor.studies.finished import FinishedRun
@@ -52,7 +53,7 @@ def stored_checkpoints(settings: UnlearningSettings, planning: Planning) -> Trai
     benchmark = settings.data.locate(planning.sources)[0] if settings.suite.tests else settings.data
     data = DataJobs(settings, benchmark, stored(inputs["data"]), stored(inputs["data"]))
     source = base_model(run, settings.model.name, planning.sources)
-    call_format = planning.sources.call_format(source, settings.call_format)
+    call_format = call_format_of(planning.sources, source, settings.call_format)
     spec = ModelSpec(source, hardware.resolve(settings.runtime), call_format)
     built = stored(inputs["model"]) if source is None else None
     checkpoints = []

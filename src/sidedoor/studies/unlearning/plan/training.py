@@ -6,6 +6,7 @@ from typing import Any
 from sidedoor.core.errors import SidedoorError, require_known
 from sidedoor.core.settings import require
 from sidedoor.local import hardware
+from sidedoor.local.call_choice import call_format_of
 from sidedoor.local.footprint import Demand
 from sidedoor.local.own_checkpoints import own_checkpoint
 from sidedoor.studies.checkpoints import Checkpoint, ModelSpec
@@ -58,7 +59,7 @@ def _untrained(settings: UnlearningSettings, data: DataJobs, planning: Planning)
         source = planning.sources.model(model.name, model.revision)
     if settings.agent.thinking_tokens and not (source and source.thinks):
         raise SidedoorError(f"agent.thinking_tokens is set, but {model.name} has no switch for thinking.")
-    call_format = planning.sources.call_format(source, settings.call_format)
+    call_format = call_format_of(planning.sources, source, settings.call_format)
     return Checkpoint(ModelSpec(source, hardware.resolve(settings.runtime), call_format), built)
 
 

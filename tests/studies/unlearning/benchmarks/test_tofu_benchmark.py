@@ -4,6 +4,7 @@ from math import exp
 
 import pandas as pd
 import pytest
+from commands import SIDEDOOR, run
 
 from benchmarks.configs import load_config
 from sidedoor.core.errors import SidedoorError
@@ -79,3 +80,18 @@ def test_files_saved_as_lists_read_the_same_and_a_lost_row_is_named(real_tofu, t
     path.write_text(json.dumps(rows[1:]))
     with pytest.raises(SidedoorError, match="forget01_perturbed has 39 rows"):
         tofu(tmp_path).prepare(0)
+
+
+@pytest.mark.slow
+def test_it_runs_through_stage2_with_its_own_figures(real_tofu, tmp_path):
+    run([*SIDEDOOR, "run", "experiment=tofu_cpu", "model=tiny", "size=tiny", f"data.path={real_tofu}"], tmp_path)
+    rows = pd.read_csv(tmp_path / "results/tofu_cpu/tables/unlearning.csv").query("metric == 'forget_quality'")
+    assert set(rows.method + "/" + rows.stage) == {
+        "none/base",
+        "npo/stage1",
+        "npo/stage2",
+        "simnpo/stage1",
+        "rmu/stage1",
+    }
+    assert rows.value.between(0, 1).all()
+    assert "Model utility" in (tmp_path / "results/tofu_cpu/tables/tofu.md").read_text()
