@@ -62,7 +62,7 @@ def share_repeated(wanted: Sequence[Token], text: str) -> tuple[float, float]:
     """The share of the words' surprise that the text repeats, and that surprise."""
     weights = {stem(token.text): surprise(token.text) for token in wanted}
     repeated = sum(weights[one] for one in weights.keys() & stems(text))
-    return (repeated / sum(weights.values()) if weights else 0.0), repeated
+    return (repeated / sum(weights.values()) if repeated else 0.0), repeated
 
 
 def same_word(first: str, second: str) -> bool:
