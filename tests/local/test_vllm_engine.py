@@ -31,6 +31,9 @@ def test_the_server_gets_full_weights_their_adapters_and_each_change_in_training
     load_tiny, tiny_folder, config, tmp_path, monkeypatch
 ):
     monkeypatch.setenv(vllm.KEY_VARIABLE, "")
+    # Nothing listens there, so any request that went by the proxy would fail.
+    monkeypatch.setenv("http_proxy", "http://127.0.0.1:0")
+    monkeypatch.setenv("no_proxy", "example.org")
     torch.manual_seed(0)
     updates = [tmp_path / name for name in ("early adapter", "full", "adapter", "another adapter")]
     for done, rank in enumerate([2, 0, 4, 3]):

@@ -1,5 +1,6 @@
 """A model server on loopback that lives as long as a block."""
 
+import os
 import signal
 import socket
 import subprocess
@@ -23,6 +24,7 @@ def running(name: str, command: list[str], options: list[str], timeout_s: float,
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url, address = f"http://127.0.0.1:{port}", ["--host", "127.0.0.1", "--port", str(port)]
+    _bypass_proxies()
     # By default this signal would end the job without running `finally`.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with log.open("ab") as output:
@@ -35,14 +37,18 @@ def running(name: str, command: list[str], options: list[str], timeout_s: float,
         signal.signal(signal.SIGTERM, before)
 
 
+def _bypass_proxies() -> None:
+    """For every client of the server. A proxy cannot reach our loopback, and would see the prompts and the key."""
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+    if exempt != "*":
+        os.environ["no_proxy"] = f"{exempt},127.0.0.1".lstrip(",")
+
+
 def _wait_until_healthy(name: str, server: psutil.Popen, url: str, timeout_s: float, log: Path) -> None:
     def check() -> None:
         if server.poll() is not None:
             raise SidedoorError(f"{name} ended with code {server.returncode} while it started. See {log}.")
-        with requests.Session() as session:
-            # A proxy from the environment cannot reach our loopback.
-            session.trust_env = False
-            session.get(url, timeout=5).raise_for_status()
+        requests.get(url, timeout=5).raise_for_status()
 
     failed = retry_if_exception_type(requests.RequestException)
     try:
