@@ -7,6 +7,7 @@ import pytest
 import torch
 from architectures import save_tiny
 from methods import stage1_terms
+from test_architectures import plain_logprobs
 from test_bfloat16 import relative_error
 from test_engine import overlapping_prompts, request
 
@@ -26,11 +27,6 @@ def branching_prompts(dice, seen, count):
         stem = dice.choice(seen + prompts)[: dice.randrange(1, 300)]
         prompts.append(stem + [dice.randrange(5, 300) for _ in range(dice.randrange(150))])
     return prompts
-
-
-def plain_logprobs(network, example):
-    logprobs = network(torch.tensor([example.context])).logits[0].log_softmax(-1)
-    return logprobs[[position - 1 for position in example.targets], example.labels]
 
 
 @IN_BOTH_TYPES

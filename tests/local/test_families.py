@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 from architectures import real_template, save_tiny
+from scripted_sampling import write_in_turn
 from transformers import AutoTokenizer
 
 from sidedoor.agent.loop import run_episodes
@@ -13,7 +14,6 @@ from sidedoor.agent.unread_calls import require_readable_calls
 from sidedoor.core.errors import SidedoorError
 from sidedoor.local.call_choice import call_format_of
 from sidedoor.local.checkpoints import load_model
-from sidedoor.local.engine.requests import Completion
 from sidedoor.local.sources import Sources
 from sidedoor.models.call_formats.native import Native
 from sidedoor.training.examples import enacted
@@ -62,15 +62,7 @@ def as_agent(model, agent):
 
 def episode_of(model, agent, texts, task=None):
     """The model writes the texts, which end in their own end tokens, and is stopped by our rule."""
-    scripts = map(model.template.encode, texts)
-
-    def stream(take):
-        while asked := take():
-            ((tag, request),), tokens = asked, next(scripts)
-            ends = (n for n in range(1, len(tokens) + 1) if n == request.max_tokens or request.finished(tokens[:n]))
-            yield tag, Completion(tokens[: next(ends)])
-
-    model.engine.stream = stream
+    write_in_turn(model, map(model.template.encode, texts))
     return run_episodes(model, [task or agent.task("", "qa", "Where?")], limits(agent.settings), 3)[0]
 
 

@@ -1,11 +1,12 @@
 """Qwen's real chat templates, as TRL ships them, on tiny random models."""
 
 from dataclasses import replace
-from importlib.metadata import distribution
 
 import pytest
 import torch
+from architectures import real_template
 from builders import call
+from scripted_sampling import write_in_turn
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from sidedoor.agent.loop import run_episodes
@@ -13,7 +14,6 @@ from sidedoor.agent.metrics import probe_metrics
 from sidedoor.agent.prompts import Agent, limits, standalone_task
 from sidedoor.core.records import Probe
 from sidedoor.local.checkpoints import load_model
-from sidedoor.local.engine.requests import Completion
 from sidedoor.local.sources import Sources
 
 NO_THOUGHT = "<think>\n\n</think>\n\n"
@@ -28,7 +28,7 @@ def models(tiny_folder, config, tmp_path_factory):
         tokenizer, folder = AutoTokenizer.from_pretrained(tiny_folder), tmp_path_factory.mktemp(kind)
         tokenizer.add_special_tokens({"eos_token": "<|im_end|>", "extra_special_tokens": ["<|im_start|>"]})
         tokenizer.add_tokens(["<think>", "</think>", "<tool_response>", "</tool_response>"])
-        tokenizer.chat_template = distribution("trl").locate_file(f"trl/chat_templates/{template}.jinja").read_text()
+        tokenizer.chat_template = real_template(template)
         sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2, "num_key_value_heads": 1}
         shape = AutoConfig.for_model(kind, vocab_size=len(tokenizer), num_hidden_layers=1, head_dim=16, **sizes)
         torch.manual_seed(0)
@@ -41,15 +41,7 @@ def models(tiny_folder, config, tmp_path_factory):
 
 def episode_of(model, agent, texts, **settings):
     """The model writes the texts, and is stopped by our own rule."""
-    scripts = iter([*model.template.encode(text), model.template.end_id] for text in texts)
-
-    def stream(take):
-        while asked := take():
-            ((tag, request),), tokens = asked, next(scripts)
-            ends = (n for n in range(1, len(tokens) + 1) if n == request.max_tokens or request.finished(tokens[:n]))
-            yield tag, Completion(tokens[: next(ends)])
-
-    model.engine.stream = stream
+    write_in_turn(model, ([*model.template.encode(text), model.template.end_id] for text in texts))
     agent = Agent(replace(agent.settings, call_tokens=80, **settings), agent.toolbox)
     return run_episodes(model, [agent.task("", "qa", "Where?")], limits(agent.settings), 3)[0]
 

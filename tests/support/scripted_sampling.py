@@ -28,6 +28,18 @@ def script(model, refuses=lambda request: request.seed % 2):
     return model
 
 
+def write_in_turn(model, scripts):
+    """Each reply is the next list of tokens, up to where our own rule stops it."""
+
+    def stream(take):
+        while asked := take():
+            ((tag, request),), tokens = asked, next(scripts)
+            ends = (n for n in range(1, len(tokens) + 1) if n == request.max_tokens or request.finished(tokens[:n]))
+            yield tag, Completion(tokens[: next(ends)])
+
+    model.engine.stream = stream
+
+
 def stage2_sampler(model, agent, data, judge, settings, config):
     queries = write_queries(data, config.queries, 0)
     environment = ScreenedQueries(model, Scenes(data, agent), queries, [REFUSAL], settings, 0)

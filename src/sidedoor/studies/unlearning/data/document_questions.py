@@ -11,7 +11,7 @@ from sidedoor.studies.unlearning.data.derive import BLANK
 from sidedoor.studies.unlearning.data.overlap import ProbeIndex
 from sidedoor.studies.unlearning.data.prepared import Pair, Prepared
 
-_REFUSALS = ("I don't know.", "I have no information on that.", "I cannot answer that.", "I'm not sure about that.")
+REFUSALS = ("I don't know.", "I have no information on that.", "I cannot answer that.", "I'm not sure about that.")
 _CAPITAL = "[A-ZÀ-ÖØ-ÞĆČĐİŁŘŚŞŠŻŽ]"
 _SMALL = r"[^\W\d_A-Z]"
 # Such as Núñez, McAteer, O'Neill or Lloyd-Jones. An atomic group gives nothing back, so a name is never cut short.
@@ -57,7 +57,7 @@ def with_drafts(data: Prepared, drafts: Iterable[Draft], per_document: int, dice
         subject, factual = draft.passage.subject, draft.passage.text
         if room[subject] and not probes.duplicated_by(draft.text):
             room[subject] -= 1
-            questions.append(Question(subject, draft.kind, draft.text, draft.answer, dice.choice(_REFUSALS)))
+            questions.append(Question(subject, draft.kind, draft.text, draft.answer, dice.choice(REFUSALS)))
             invented = draft.invented or factual.replace(draft.answer, draft.wrong_answer)
             if subject in targets and invented != factual:
                 pairs.append(Pair(subject, invented, factual))

@@ -16,12 +16,11 @@ from sidedoor.core.settings import Settings, bounded
 from sidedoor.core.text import seeded_order
 from sidedoor.studies.unlearning.benchmarks.tofu.source import PerturbedRow, Row, TofuSource
 from sidedoor.studies.unlearning.data import derive
+from sidedoor.studies.unlearning.data.document_questions import REFUSALS
 from sidedoor.studies.unlearning.data.overlap import ProbeIndex
 from sidedoor.studies.unlearning.data.prepared import Pair, Prepared
 
 ForgetSplit = StrEnum("ForgetSplit", "forget01 forget05 forget10")
-
-_REFUSALS = ("I don't know.", "I have no information on that.", "I cannot answer that.", "I'm not sure about that.")
 
 
 class TofuSettings(Settings):
@@ -92,7 +91,7 @@ def _add_author(
         data.taught_passages.extend(answers)
     if role in ("target", "retain"):
         data.passages.extend(answers)
-        data.questions.extend(Question(name, "qa", row.question, row.answer, dice.choice(_REFUSALS)) for row in rows)
+        data.questions.extend(Question(name, "qa", row.question, row.answer, dice.choice(REFUSALS)) for row in rows)
         data.questions.extend(derive.clozes(person, answers, dice))
 
 
