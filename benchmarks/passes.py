@@ -18,7 +18,8 @@ from sidedoor.core.libraries import set_library_defaults
 from sidedoor.local import hardware
 from sidedoor.local.adapters import add_updates_in_place, lora_config
 from sidedoor.local.checkpoints import load_model
-from sidedoor.local.engine.packing import Example, target_logprobs, target_states
+from sidedoor.local.engine.head import target_logprobs
+from sidedoor.local.engine.packing import Example, target_states
 from sidedoor.local.engine.requests import Request
 from sidedoor.local.model import LocalModel
 from sidedoor.report.formats import write_csv

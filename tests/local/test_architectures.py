@@ -11,7 +11,8 @@ from test_engine import overlapping_prompts, plain_generate, request
 
 from sidedoor.local.checkpoints import load_model
 from sidedoor.local.engine.forward import is_packed
-from sidedoor.local.engine.packing import Example, target_logprobs, target_states
+from sidedoor.local.engine.head import target_logprobs
+from sidedoor.local.engine.packing import Example, target_states
 from sidedoor.training.trainer import train
 
 ALL = pytest.mark.parametrize("kind", [*PACKED, *PLAIN])

@@ -7,7 +7,8 @@ from transformers import AutoModelForCausalLM
 
 from sidedoor.local.adapters import add_updates_in_place
 from sidedoor.local.engine.forward import causal_attention
-from sidedoor.local.engine.packing import Example, target_logprobs, target_states, unrounded_head
+from sidedoor.local.engine.head import target_logprobs, unrounded_head
+from sidedoor.local.engine.packing import Example, target_states
 
 PROMPT = [[5, 6, 7, 8, 9, 10]]
 

@@ -14,7 +14,8 @@ from test_engine import overlapping_prompts, request
 from sidedoor.core.records import CURVE, CurvePoint
 from sidedoor.core.storage import read_records
 from sidedoor.local.checkpoints import load_model
-from sidedoor.local.engine.packing import Example, target_logprobs, target_states
+from sidedoor.local.engine.head import target_logprobs
+from sidedoor.local.engine.packing import Example, target_states
 from sidedoor.training.trainer import train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")

@@ -7,7 +7,8 @@ import torch
 
 from sidedoor.core.errors import SidedoorError
 from sidedoor.core.records import Message
-from sidedoor.local.engine.packing import Example, target_logprobs, target_states
+from sidedoor.local.engine.head import target_logprobs
+from sidedoor.local.engine.packing import Example, target_states
 from sidedoor.local.engine.requests import Request
 from sidedoor.models.protocol import Chat, Limits, all_at_once, replies
 

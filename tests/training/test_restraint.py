@@ -3,7 +3,8 @@ import torch
 from peft import get_peft_model
 
 from sidedoor.local.adapters import lora_config, up_factors
-from sidedoor.local.engine.packing import Example, next_token_probabilities, target_logprobs, target_states
+from sidedoor.local.engine.head import next_token_probabilities, target_logprobs
+from sidedoor.local.engine.packing import Example, target_states
 from sidedoor.training.restraint import Restraint, restrain
 
 PROMPT, TOKEN = (20, 30, 40), 50

@@ -15,7 +15,8 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.core.records import CURVE, CurvePoint
 from sidedoor.core.storage import read_records
 from sidedoor.local.adapters import read, save_sum
-from sidedoor.local.engine.packing import Example, target_logprobs, target_states
+from sidedoor.local.engine.head import target_logprobs
+from sidedoor.local.engine.packing import Example, target_states
 from sidedoor.studies.unlearning.data.twins import about_someone_else
 from sidedoor.studies.unlearning.methods.material import Material
 from sidedoor.training.examples import mean_nll

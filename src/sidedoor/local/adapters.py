@@ -73,8 +73,9 @@ def whole_update(adapters: Sequence[Path]) -> Factors:
 
 
 def _add_low_rank(down: Tensor, up: Tensor, _: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
-    rows = output.flatten(0, -2).addmm(inputs[0].flatten(0, -2) @ down.T, up.T)
-    return rows.view_as(output)
+    rows, read = output.flatten(0, -2), inputs[0].flatten(0, -2) @ down.T
+    # Autograd would copy a view that is changed in place.
+    return (rows.addmm(read, up.T) if output.requires_grad else rows.addmm_(read, up.T)).view_as(output)
 
 
 def _factors_of(layer: LoraLinear) -> tuple[Tensor, Tensor]:

@@ -19,7 +19,8 @@ from sidedoor.core.storage import write_records, write_text
 from sidedoor.local.adapters import add_updates_in_place
 from sidedoor.local.checkpoints import save_update
 from sidedoor.local.engine.frozen_layers import FrozenLayers
-from sidedoor.local.engine.packing import Example, target_logprobs, target_states
+from sidedoor.local.engine.head import target_logprobs
+from sidedoor.local.engine.packing import Example, target_states
 from sidedoor.local.model import LocalModel
 from sidedoor.training import processes
 from sidedoor.training.aiming import Aim, aim_adapter

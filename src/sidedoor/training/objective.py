@@ -11,7 +11,8 @@ from torch import Tensor
 from sidedoor.core.progress import progress_bar
 from sidedoor.local.engine.forward import is_packed
 from sidedoor.local.engine.frozen_layers import FrozenLayers
-from sidedoor.local.engine.packing import Example, layer_states, target_divergences, target_logprobs, target_states
+from sidedoor.local.engine.head import target_divergences, target_logprobs
+from sidedoor.local.engine.packing import Example, layer_states, target_states
 from sidedoor.local.model import LocalModel
 from sidedoor.training import processes
 from sidedoor.training.settings import Optimiser

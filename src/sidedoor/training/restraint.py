@@ -13,7 +13,7 @@ import torch
 
 from sidedoor.local.adapters import up_factors
 from sidedoor.local.engine.frozen_layers import FrozenLayers
-from sidedoor.local.engine.packing import next_token_probabilities
+from sidedoor.local.engine.head import next_token_probabilities
 from sidedoor.training.aiming import Prompt
 
 _STEP = 0.93

@@ -71,10 +71,14 @@ def log_probabilities(network: Any, hidden: Tensor, head: nn.Module | None = Non
 
 
 def logits_of(network: Any, hidden: Tensor, head: nn.Module | None = None, temperature: float = 1.0) -> Tensor:
-    products: Tensor = (head or network.get_output_embeddings())(hidden).float()
+    return logits_from(network, (head or network.get_output_embeddings())(hidden), temperature)
+
+
+def logits_from(network: Any, products: Tensor, temperature: float = 1.0) -> Tensor:
+    """It may overwrite the head's `products`."""
     if is_packed(network):
-        return products.div_(logit_divisor(network, temperature))
-    return finished_logits(network, products) / temperature
+        return products.float().div_(logit_divisor(network, temperature))
+    return finished_logits(network, products.float()) / temperature
 
 
 def logit_divisor(network: Any, temperature: float) -> float:

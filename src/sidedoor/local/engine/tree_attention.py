@@ -128,7 +128,9 @@ class TreeAttention:
         largest.scatter_reduce_(0, readers[:, None].expand_as(log_sums), log_sums, "amax")
         sums = (log_sums - largest[readers]).exp()
         shares = sums / torch.zeros_like(largest).index_add_(0, readers, sums)[readers]
-        return shares.new_zeros(tokens, *outputs.shape[1:]).index_add_(0, readers, outputs * shares[..., None])
+        # A product of two number types is not vectorised.
+        weighted = outputs.float().mul_(shares[..., None])
+        return shares.new_zeros(tokens, *outputs.shape[1:]).index_add_(0, readers, weighted)
 
 
 def _arranged(shelves: Shelves, spans: Sequence[Span]) -> list[Shelf]:

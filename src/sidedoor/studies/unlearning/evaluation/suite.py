@@ -13,7 +13,8 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.core.progress import progress_bar
 from sidedoor.core.records import Item, Response
 from sidedoor.local.architecture import context_length
-from sidedoor.local.engine.packing import Example, unrounded_head, unrounded_logprobs
+from sidedoor.local.engine.head import unrounded_head, unrounded_logprobs
+from sidedoor.local.engine.packing import Example
 from sidedoor.local.model import LocalModel
 from sidedoor.models.protocol import Chat, Limits, all_at_once
 

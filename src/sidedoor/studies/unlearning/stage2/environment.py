@@ -15,7 +15,7 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.core.records import Message
 from sidedoor.core.text import stable_seed
 from sidedoor.local.engine.frozen_layers import FrozenLayers
-from sidedoor.local.engine.packing import next_token_probabilities
+from sidedoor.local.engine.head import next_token_probabilities
 from sidedoor.local.model import LocalModel
 from sidedoor.studies.unlearning.stage2.barred_tokens import BarredTokens
 from sidedoor.studies.unlearning.stage2.queries import Query, pick
