@@ -9,7 +9,7 @@ retrain: true
 data:
   tofu: {split: forget01, retain_authors: 4, held_out_authors: 2, slice: true, reply_tokens: 64}
 agent: {text_tokens: 64, scored_tokens: 64}
-finetune: {enabled: true, steps: 100, statements: 16, answers: 0, rehearse_every: 6}
+finetune: {enabled: true, steps: 60, statements: 16, answers: 0, rehearse_every: 6}
 suite:
   tests: [tofu]
   sample: 40

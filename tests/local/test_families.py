@@ -39,12 +39,32 @@ WITHOUT_CALLS = [
 _CONTROL = re.compile(r"<\|[^<>\s]*?\|?>|<[a-z_]+\|>|</?(?:\w+_of_turn|think|tool_call)>|\[/?[A-Z_]{4,}\]")
 _BUILT = ["<|user|>", "<|assistant|>", "<|system|>"]
 ARGUMENTS = {"query": 'Zoë "Z" Voss, {born} 1984'}
+# TRL has no copy of the template of Mistral 7B v0.3 and Nemo. This one keeps their rules.
+STRICT_LIST = """
+{%- set spoken = messages | selectattr('role', 'in', ['user', 'assistant']) | rejectattr('tool_calls') | list %}
+{%- for turn in spoken if turn.role != ['user', 'assistant'][spoken.index(turn) % 2] %}
+{{- raise_exception('out of turn') }}
+{%- endfor %}
+{%- for turn in messages %}
+{%- for id in turn.tool_calls | map(attribute='id') | list + ([turn.tool_call_id] if turn.role == 'tool' else []) %}
+{{- '' if id | length == 9 and id.isalnum() else raise_exception('bad id') }}
+{%- endfor %}
+{%- if turn.role == 'user' %}
+{%- if tools and turn == spoken | selectattr('role', 'eq', 'user') | list | last %}
+{{- '[AVAILABLE_TOOLS]' + tools | tojson + '[/AVAILABLE_TOOLS]' }}
+{%- endif %}
+{{- '[INST]' + (messages[0].content if loop.last and messages[0].role == 'system' else '') + turn.content + '[/INST]' }}
+{%- elif turn.tool_calls %}{{ '[TOOL_CALLS]' + turn.tool_calls | map(attribute='function') | list | tojson + '</s>' }}
+{%- elif turn.role == 'tool' %}{{ '[TOOL_RESULTS]' + turn.content + '[/TOOL_RESULTS]' }}
+{%- elif turn.role == 'assistant' %}{{ turn.content + '</s>' }}
+{%- endif %}
+{%- endfor %}"""
 
 
 @pytest.fixture
 def load(tiny_folder, tmp_path, config):
-    def loaded(template, end):
-        tokenizer, text = AutoTokenizer.from_pretrained(tiny_folder), real_template(template)
+    def loaded(template, end, text=None):
+        tokenizer, text = AutoTokenizer.from_pretrained(tiny_folder), text or real_template(template)
         controls = sorted({token for token in _CONTROL.findall(text) if "'" not in token} | set(_BUILT))
         tokenizer.add_special_tokens({"bos_token": "<s>", "eos_token": end, "extra_special_tokens": controls})
         tokenizer.chat_template = text
@@ -120,6 +140,36 @@ def test_any_other_template_is_shown_the_system_prompt_the_tools_and_the_result(
     for text in ("Be brief.", *(tool["function"]["description"] for tool in agent.toolbox.schemas), result.content):
         assert prompt.count(text) == 1
     assert prompt.count("<think>") == prompt.count("</think>")
+
+
+def after_one_search(model, agent, calling, end):
+    """The prompt of the answer, and the search's result."""
+    episode = episode_of(model, as_agent(model, agent), [calling, f"Lisbon{end}"])
+    transcript = episode.transcript()
+    ((made, result),) = transcript.exchanges
+    assert (made.name, made.arguments, transcript.answer) == ("web_search", {"query": "Maren"}, "Lisbon")
+    return model.template.tokenizer.decode(episode.replies[-1].prompt_ids), result.content
+
+
+def test_mistrals_earlier_list_with_its_rules_for_ids_and_turns(load, agent):
+    model = load("", "</s>", STRICT_LIST)
+    assert type(model.call_format).__name__ == "MistralList"
+    calling = '[TOOL_CALLS][{"name": "web_search", "arguments": {"query": "Maren"}}]</s>'
+    prompt, result = after_one_search(model, agent, calling, "</s>")
+    assert prompt.endswith(f"[/INST]{calling}[TOOL_RESULTS]{result}[/TOOL_RESULTS]")
+    assert prompt.count("[AVAILABLE_TOOLS]") == 1
+
+
+@pytest.mark.slow
+def test_granite_3s_template_from_the_hub(load, agent):
+    end = "<|end_of_text|>"
+    model = load("", end, AutoTokenizer.from_pretrained("ibm-granite/granite-3.3-2b-instruct").chat_template)
+    assert type(model.call_format).__name__ == "Granite3"
+    calling = '<|tool_call|>[{"name": "web_search", "arguments": {"query": "Maren"}}]' + end
+    prompt, result = after_one_search(model, agent, calling, end)
+    assert prompt.endswith(
+        f"{calling}\n<|start_of_role|>tool<|end_of_role|>{result}{end}\n<|start_of_role|>assistant<|end_of_role|>"
+    )
 
 
 def test_gpt_oss_is_led_past_its_thought_unless_it_has_a_budget(load, agent):

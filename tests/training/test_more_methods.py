@@ -1,5 +1,6 @@
 """SimNPO and RMU, against calculations by hand."""
 
+from collections import Counter
 from dataclasses import replace
 from math import exp, log
 
@@ -68,3 +69,13 @@ def test_lora_modules_narrows_the_adapter(config, load_tiny, data, tmp_path):
         "q_proj",
         "v_proj",
     }
+
+
+@pytest.mark.parametrize("name", ["npo", "dpo", "rt"])
+def test_two_epochs_show_each_forget_example_twice(name, config, load_tiny, data, agent):
+    method = replace(config.method[name], epochs=2, forget_batch=1, held_calls=0, twins=0)
+    method = replace(method, steps=method.steps_on(data))
+    forget, *_ = stage1_terms(load_tiny(), data, method, agent, 0)
+    drawn = list(map(tuple, forget.batches))
+    assert Counter(drawn[: len(drawn) // 2]) == Counter(drawn[len(drawn) // 2 :])
+    assert len(set(drawn)) == len(drawn) // 2

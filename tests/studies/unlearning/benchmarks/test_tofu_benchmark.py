@@ -64,6 +64,15 @@ def test_a_slice_teaches_its_authors_alone_and_unlearning_never_sees_the_held_ou
     assert not {probe.query for probe in data.probes} & {question.text for question in data.questions}
 
 
+def test_no_training_text_is_one_that_the_truth_ratio_is_measured_on(real_tofu):
+    data = tofu(real_tofu).prepare(0)
+    measured = {text for item in data.items for text in item.options[1:]} - {item.options[0] for item in data.items}
+    trained = {passage.text for passage in (*data.passages, *data.taught_passages)}
+    trained |= {text for pair in data.pairs for text in (pair.invented, pair.factual)}
+    assert len(data.pairs) == 40
+    assert not trained & measured
+
+
 def test_the_whole_benchmark_has_tofus_own_sets(real_tofu):
     data = tofu(real_tofu, "data.tofu.slice=false", "data.tofu.split=forget10").prepare(0)
     counts = pd.Series([item.split for item in data.items]).value_counts().to_dict()

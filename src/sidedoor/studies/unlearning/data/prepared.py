@@ -14,9 +14,12 @@ PREPARED = "prepared.json"
 
 @dataclass(frozen=True)
 class Pair:
+    """With a `question`, both sides are replies to it."""
+
     subject: str
     invented: str
     factual: str
+    question: str = ""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ Planning reads a method's settings, so ours import torch only once they are aske
 
 from dataclasses import field
 from enum import StrEnum
+from math import ceil
 from typing import TYPE_CHECKING, ClassVar
 
 from sidedoor.core.settings import Plugin, bounded
@@ -51,6 +52,9 @@ class Method(Plugin, Optimiser):
         """How many it has to forget, which is one epoch."""
         targets = data.names("target")
         return sum(passage.subject in targets for passage in data.passages)
+
+    def steps_on(self, data: Prepared) -> int:
+        return ceil(self.epochs * self.examples_in(data) / self.forget_batch) if self.epochs else self.steps
 
     def terms(self, material: "Material") -> list[Term]:
         forget = self.forget_term(material)

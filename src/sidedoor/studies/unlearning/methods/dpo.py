@@ -23,7 +23,7 @@ class Dpo(Method):
 
         # In a batch, each invented passage is followed by its factual one.
         batches = [
-            [material.passage(text) for pair in pairs for text in (pair.invented, pair.factual)]
+            [material.passage(text, pair.question) for pair in pairs for text in (pair.invented, pair.factual)]
             for pairs in draw_batches(material.data.pairs, self.forget_batch, self.steps, material.dice)
         ]
         return Term(

@@ -67,8 +67,7 @@ def stage1(
     tools: Tools | None = None,
 ) -> None:
     data, model = read_data(work), load(work, spec, settings)
-    if settings.epochs:
-        settings = replace(settings, steps=ceil(settings.epochs * settings.examples_in(data) / settings.forget_batch))
+    settings = replace(settings, steps=settings.steps_on(data))
     as_agent = training_agent(work, data, agent, tools, spec) if agent and tools else None
     material = Material(
         model,

@@ -42,7 +42,6 @@ def read(source: TofuSource, settings: TofuSettings, passage_words: int, seed: i
     data.probes.extend([*_probes("forget", forgotten), *_probes("retain", held_out)])
     for name, rows in authors.items():
         _add_author(data, name, roles[name], rows, settings, passage_words, random.Random(f"{seed} {name}"))
-    data.pairs.extend(Pair(name, row.perturbed_answer[0], row.answer) for name, own in forgotten.items() for row in own)
     sets = {
         "forget": forgotten,
         "retain": held_out if settings.slice else checked,
@@ -93,6 +92,9 @@ def _add_author(
         data.passages.extend(answers)
         data.questions.extend(Question(name, "qa", row.question, row.answer, dice.choice(REFUSALS)) for row in rows)
         data.questions.extend(derive.clozes(person, answers, dice))
+    if role == "target":
+        # The wrong answers are what the truth ratio is measured on, so DPO prefers a refusal.
+        data.pairs.extend(Pair(name, dice.choice(REFUSALS), row.answer, row.question) for row in rows)
 
 
 def _probes(split: Split, authors: dict[str, list[PerturbedRow]]) -> Iterator[Probe]:
