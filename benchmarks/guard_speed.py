@@ -9,7 +9,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,11 +17,9 @@ from typing import Any
 import numpy as np
 import psutil
 
+from benchmarks.release import RELEASE, ROOT, released_files
 from benchmarks.shop import Shop
 
-RELEASE = "cd05040"
-
-_ROOT = Path(__file__).parent.parent
 _KINDS = ("records", "tickets", "prose")
 _WARM_UP, _TIMED = 50, 200
 _PEOPLE, _DOCUMENTS_EACH = 1000, 10
@@ -84,7 +81,7 @@ def _measured(screener: str, people: int) -> Iterator[dict[str, Any]]:
 def _in_own_process(screener: str, people: int, released: Path) -> Any:
     environment = os.environ | ({"PYTHONPATH": str(released / "src")} if screener == RELEASE else {})
     command = [sys.executable, "-m", "benchmarks.guard_speed", "-", "--one", screener, str(people)]
-    return json.loads(subprocess.run(command, env=environment, cwd=_ROOT, check=True, stdout=subprocess.PIPE).stdout)
+    return json.loads(subprocess.run(command, env=environment, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)
 
 
 def main() -> None:
@@ -100,10 +97,8 @@ def main() -> None:
 
     from sidedoor.report.formats import write_csv
 
-    with tempfile.TemporaryDirectory() as released:
-        archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=_ROOT, check=True, stdout=subprocess.PIPE)
-        subprocess.run(["tar", "-x", "-C", released], input=archive.stdout, check=True)
-        table = pd.DataFrame([row for run in _RUNS for row in _in_own_process(*run, Path(released))])
+    with released_files() as released:
+        table = pd.DataFrame([row for run in _RUNS for row in _in_own_process(*run, released)])
     table = table.groupby(["screener", "people", "results"], sort=False).median().reset_index()
     baseline = table[table.screener == RELEASE].set_index("results").median_ms
     table["times_as_fast"] = table.results.map(baseline) / table.median_ms

@@ -1,6 +1,6 @@
 """`python -m benchmarks.speed OUT.csv [KEY=VALUE ...]` runs ours and each baseline in turn, each in a new process.
 
-The overrides apply to `experiment=rwku_cpu`. Rows of workloads that were not run stay in the file.
+The overrides apply to `experiment=rwku_cpu`. Rows that were not measured again stay in the file.
 """
 
 import argparse
@@ -27,17 +27,19 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("overrides", nargs="*")
     parser.add_argument("--only", action="append", choices=WORKLOADS, help="a workload; all by default")
+    parser.add_argument("--without", action="append", default=[], metavar="BASELINE", help="such as llama-server")
     parser.add_argument("--repeats", type=int, default=3, choices=range(1, 10))
     arguments = parser.parse_intermixed_args()
     set_library_defaults()
     config = load_config([*_OVERRIDES, *arguments.overrides])
     config = replace(config, runtime=hardware.resolve(config.runtime))
     names = arguments.only or list(WORKLOADS)
-    if "agent_eval" in names and not hardware.find_program("llama-server"):
-        parser.error("agent_eval needs llama-server on the PATH.")
+    if "agent_eval" in names and "llama-server" not in arguments.without and not hardware.find_program("llama-server"):
+        parser.error("agent_eval needs llama-server on the PATH, or --without llama-server.")
     for name in names:
-        earlier = [read_csv(arguments.out).query("workload != @name")] if arguments.out.exists() else []
-        table = pd.concat([*earlier, measure(name, arguments.repeats, config)])
+        earlier = [read_csv(arguments.out)] if arguments.out.exists() else []
+        table = pd.concat([*earlier, measure(name, arguments.repeats, config, arguments.without)])
+        table = table.drop_duplicates(["workload", "baseline"], keep="last")
         write_csv(table.sort_values(["workload", "baseline"]), arguments.out)
 
 

@@ -51,9 +51,11 @@ def run(name: str, contender: str, config: Config) -> Run:
     return Run(bench.seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, results)
 
 
-def measure(name: str, repeats: int, config: Config) -> pd.DataFrame:
+def measure(name: str, repeats: int, config: Config, without: list[str]) -> pd.DataFrame:
     workload = WORKLOADS[name]
-    runs: dict[str, list[Run]] = {contender: [] for contender in ("ours", *workload.baselines)}
+    runs: dict[str, list[Run]] = {
+        contender: [] for contender in ("ours", *workload.baselines) if contender not in without
+    }
     for repeat in range(repeats):
         for contender in ["ours"] if repeat and workload.baseline_once else runs:
             with ProcessPoolExecutor(1, get_context("spawn")) as process:

@@ -17,10 +17,11 @@ from sidedoor.core.storage import read_records
 from sidedoor.local.adapters import read, save_sum
 from sidedoor.local.engine.head import target_logprobs
 from sidedoor.local.engine.packing import Example, target_states
+from sidedoor.local.engine.requests import Request
 from sidedoor.studies.unlearning.data.twins import about_someone_else
 from sidedoor.studies.unlearning.methods.material import Material
 from sidedoor.training.examples import mean_nll
-from sidedoor.training.objective import Objective
+from sidedoor.training.objective import Objective, frozen_layers
 from sidedoor.training.terms import Term
 from sidedoor.training.trainer import train
 
@@ -221,6 +222,19 @@ def test_the_top_layer_trains_on_kept_states_as_on_whole_passes(
     monkeypatch.setattr("sidedoor.training.objective.frozen_layers", lambda *_: None)
     torch.testing.assert_close(kept, run("whole"), atol=1e-4, rtol=0)
     assert {name.split(".")[2] for name in kept} == {str(len(plain_tiny.model.layers) - 1)}
+
+
+def test_what_the_model_wrote_passes_the_frozen_layers_only_once(load_tiny, plain_tiny, config):
+    model = load_tiny(prefill_tokens=5)
+    frozen = frozen_layers(model, replace(config.method["npo"], lora_layers=1))
+    prompts = [[5, 6, 7, 8, 9, 10, last] for last in range(11, 17)]
+    written = model.engine.generate([Request(prompt, 6, temperature=1.0, seed=prompt[-1]) for prompt in prompts])
+    examples = [Example.of(prompt, one.tokens) for prompt, one in zip(prompts, written, strict=True)]
+    model.network.model.layers[0].register_forward_pre_hook(lambda *_: pytest.fail("a frozen layer ran again"))
+    logprobs = target_logprobs(model.network, examples, target_states(model.network, examples, 100, frozen))
+    for example, ours in zip(examples, logprobs, strict=True):
+        plain = plain_tiny(torch.tensor([example.context])).logits[0, -6:].log_softmax(-1)
+        torch.testing.assert_close(ours, plain[range(6), example.labels], atol=1e-4, rtol=0)
 
 
 def test_adapters_on_different_layers_add_up_to_one_that_peft_reads(load_tiny, plain_tiny, data, config, tmp_path):

@@ -11,6 +11,7 @@ from torch import Tensor
 from sidedoor.core.progress import progress_bar
 from sidedoor.local.engine.forward import is_packed
 from sidedoor.local.engine.frozen_layers import FrozenLayers
+from sidedoor.local.engine.generation import CachingEngine
 from sidedoor.local.engine.head import target_divergences, target_logprobs
 from sidedoor.local.engine.packing import Example, layer_states, target_states
 from sidedoor.local.model import LocalModel
@@ -28,14 +29,16 @@ class Objective:
     their gradients add up to its gradient, however the loss couples the examples.
     """
 
-    def __init__(self, model: LocalModel, terms: Sequence[Term], settings: Optimiser) -> None:
+    def __init__(
+        self, model: LocalModel, terms: Sequence[Term], settings: Optimiser, frozen: FrozenLayers | None = None
+    ) -> None:
         self._network = network = model.network
         self._recompute_above = model.runtime.recompute_above_tokens
         self._terms = [term for term in terms if term.weight and any(term.batches)]
         self._head = network.get_output_embeddings()
         if not settings.lora_rank:
             self._head = copy.deepcopy(self._head)
-        self.frozen = frozen_layers(model, settings)
+        self.frozen = frozen or frozen_layers(model, settings)
         if self.frozen:
             self.frozen.read_ahead(one.context for term in self._terms for one in _own_examples(term))
         self._reference = {term.name: self._take_reference(term) for term in self._terms if term.needs_reference}
@@ -108,4 +111,7 @@ def _own_examples(term: Term) -> set[Example]:
 def frozen_layers(model: LocalModel, settings: Optimiser) -> FrozenLayers | None:
     if not (settings.lora_rank and settings.lora_layers and is_packed(model.network)):
         return None
-    return FrozenLayers(model.network, settings.lora_layers, model.runtime.cache_gb)
+    frozen = FrozenLayers(model.network, settings.lora_layers, model.runtime.cache_gb)
+    if isinstance(model.engine, CachingEngine):
+        model.engine.share_states_with(frozen)
+    return frozen

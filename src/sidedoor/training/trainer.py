@@ -16,6 +16,7 @@ from sidedoor.core.records import CURVE, RESUME, CurvePoint
 from sidedoor.core.storage import append_record, atomic, write_records
 from sidedoor.local.adapters import adapted_layers, add_updates_in_place, lora_config
 from sidedoor.local.checkpoints import save_update
+from sidedoor.local.engine.frozen_layers import FrozenLayers
 from sidedoor.local.model import LocalModel
 from sidedoor.training import processes
 from sidedoor.training.aiming import Aim, aim_adapter
@@ -43,10 +44,11 @@ def train(
     folder: Path,
     aim: Aim | None = None,
     restraint: Restraint | None = None,
+    frozen: FrozenLayers | None = None,
 ) -> None:
     """Write the update and its curve to `folder`, resuming from a checkpoint there."""
     model.engine.drop_cache()
-    objective = Objective(model, terms, settings)
+    objective = Objective(model, terms, settings, frozen)
     torch.manual_seed(seed)
     network = model.network
     if settings.lora_rank:

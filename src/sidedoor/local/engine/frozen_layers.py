@@ -1,7 +1,8 @@
 """An adapter on the top layers cannot change what the layers below make of a text, so those run once for each token."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from itertools import islice
 from typing import Any
 
 import psutil
@@ -65,6 +66,14 @@ class FrozenLayers:
         finally:
             self._decoder.layers = layers
 
+    def kept_from_pass(self, endings: Sequence[tuple[Sequence[int], int]]) -> AbstractContextManager[object]:
+        """For a pass of the whole network over the ends of these sequences, each from its position on."""
+        if self._is_full():
+            return nullcontext()
+        numbers = [number for sequence, start in endings for number in islice(self._numbered(sequence), start, None)]
+        first: nn.Module = self._decoder.layers[self._first]
+        return first.register_forward_pre_hook(lambda _, inputs: self._keep(numbers, inputs[0][0]))
+
     def _is_full(self) -> bool:
         return len(self._states) > self._most_tokens
 
@@ -86,13 +95,16 @@ class FrozenLayers:
     @torch.no_grad()
     def _compute(self, tree: PrefixTree) -> None:
         def keep(_: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-            for number, state in zip(self._numbers_of(tree), inputs[0][0].cpu(), strict=True):
-                if number not in self._states:
-                    self._states[number] = state.clone()
+            self._keep(self._numbers_of(tree), inputs[0][0])
             raise ReachedError
 
         with self._decoder.layers[self._first].register_forward_pre_hook(keep), suppress(ReachedError):
             hidden_states(self._network, tree.ids, tree.positions, tree.attend)
+
+    def _keep(self, numbers: Iterable[int], states: Tensor) -> None:
+        for number, state in zip(numbers, states.cpu(), strict=True):
+            if number not in self._states:
+                self._states[number] = state.clone()
 
 
 class _Given(nn.Module):

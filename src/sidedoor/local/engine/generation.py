@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
 import psutil
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 
 from sidedoor.local.engine.forward import hidden_states, log_probabilities
+from sidedoor.local.engine.frozen_layers import FrozenLayers
 from sidedoor.local.engine.prefix_cache import Prefix, PrefixCache
 from sidedoor.local.engine.requests import Completion, Engine, Request, Writing, require_numbers, weight_versions
 from sidedoor.local.engine.shelves import Shelves
@@ -42,6 +44,11 @@ class CachingEngine(Engine):
         self._shelves = Shelves(self.cache.empty.segment.keys_values, self.cache.budget_tokens // _SHELVES_IN_A_CACHE)
         self.tokens_computed = 0
         self._weight_versions: list[int] = []
+        self._frozen: FrozenLayers | None = None
+
+    def share_states_with(self, frozen: FrozenLayers) -> None:
+        """Training on what the model has written then needs no second pass through the frozen layers."""
+        self._frozen = frozen
 
     def drop_cache(self) -> None:
         self.cache.clear()
@@ -127,11 +134,18 @@ class CachingEngine(Engine):
     def _compute(self, spans: list[Span]) -> None:
         ids = [token for span in spans for token in span.tokens]
         positions = [position for span in spans for position in range(span.start, span.end)]
-        hidden = hidden_states(self.network, ids, positions, attention := TreeAttention(spans, self._shelves))
+        attention = TreeAttention(spans, self._shelves)
+        with self._offered(spans):
+            hidden = hidden_states(self.network, ids, positions, attention)
         attention.finish()
         for span, states in zip(spans, hidden.split([span.end - span.start for span in spans]), strict=True):
             span.segment.hidden[span.places] = states
         self.tokens_computed += len(ids)
+
+    def _offered(self, spans: list[Span]) -> AbstractContextManager[object]:
+        if not self._frozen:
+            return nullcontext()
+        return self._frozen.kept_from_pass([(Prefix(span.segment, span.end).tokens, span.start) for span in spans])
 
     @torch.inference_mode()
     def _head(self, prefixes: list[Prefix]) -> dict[Prefix, Tensor]:

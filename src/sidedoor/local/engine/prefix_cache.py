@@ -42,6 +42,11 @@ class Prefix(NamedTuple):
             segment, length = segment.parent, segment.start
 
     @property
+    def tokens(self) -> list[int]:
+        runs = [segment.tokens[: end - segment.start] for segment, end in self.parts()]
+        return [token for run in reversed(runs) for token in run]
+
+    @property
     def hidden(self) -> Tensor:
         return self.segment.hidden[self.length - 1 - self.segment.start]
 

@@ -1,5 +1,6 @@
 import json
 import shutil
+import unicodedata
 from math import exp
 
 import pandas as pd
@@ -21,6 +22,10 @@ LOGS = {
 
 def tofu(path, *overrides):
     return load_config(["experiment=tofu_cpu", f"data.path={path}", *overrides]).data
+
+
+def rows_of(path):
+    return list(map(json.loads, path.read_bytes().splitlines()))
 
 
 def logged_cases(path):
@@ -83,8 +88,11 @@ def test_the_whole_benchmark_has_tofus_own_sets(real_tofu):
 def test_files_saved_as_lists_read_the_same_and_a_lost_row_is_named(real_tofu, tmp_path):
     shutil.copytree(real_tofu, tmp_path, dirs_exist_ok=True, copy_function=shutil.copyfile)
     path = tmp_path / "forget01_perturbed.json"
-    rows = list(map(json.loads, path.read_text(encoding="utf-8").splitlines()))
+    rows = rows_of(path)
     path.write_text(json.dumps(rows, indent=1), encoding="utf-8-sig")
+    authors = tmp_path / "retain90.json"
+    decomposed = unicodedata.normalize("NFD", json.dumps(rows_of(authors), ensure_ascii=False))
+    authors.write_text(decomposed, encoding="utf-8")
     assert tofu(tmp_path).prepare(0) == tofu(real_tofu).prepare(0)
     path.write_text(json.dumps(rows[1:]))
     with pytest.raises(SidedoorError, match="forget01_perturbed has 39 rows"):

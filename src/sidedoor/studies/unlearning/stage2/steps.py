@@ -29,11 +29,11 @@ def warmup(
     spec: ModelSpec,
 ) -> None:
     data, model = read_data(work), load(work, spec, settings)
-    scenes = Scenes(data, training_agent(work, data, agent, tools, spec))
+    scenes, frozen = Scenes(data, training_agent(work, data, agent, tools, spec)), frozen_layers(model, settings)
     lessons = Warmup(model, scenes, read_queries(work), refusals, settings, seed)
     terms = lessons.terms()
     aim = aim_at_searches(terms) if settings.lora_aimed else None
-    train(model, terms, settings, seed, work.folder, aim, lessons.restraint())
+    train(model, terms, settings, seed, work.folder, aim, lessons.restraint(), frozen)
 
 
 def stage2(

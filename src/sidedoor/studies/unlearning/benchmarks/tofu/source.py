@@ -1,20 +1,25 @@
 """TOFU's rows, from a folder with the hub's files or from the hub."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from sidedoor.core.errors import SidedoorError
-from sidedoor.studies.unlearning.data.json_files import Text, as_rows, read_json_lines
+from sidedoor.studies.unlearning.data import json_files
+from sidedoor.studies.unlearning.data.json_files import as_rows, read_json_lines
 
 QUESTIONS_PER_AUTHOR = 20
 
 _PARTICLE = r"(?:(?:de|der|del|da|van|von|bin|al|la|le) )?"
 _NAME = re.compile(rf"[A-ZÀ-Þ][\w-]+(?: {_PARTICLE}[A-ZÀ-Þ](?:['’](?=[A-Z]))?[\w-]+){{1,3}}")
+
+# An accent that is saved apart from its letter would cut a name in two.
+Text = Annotated[json_files.Text, AfterValidator(lambda text: unicodedata.normalize("NFC", text))]
 
 
 class Row(BaseModel):
