@@ -53,9 +53,8 @@ def run(name: str, contender: str, config: Config) -> Run:
 
 def measure(name: str, repeats: int, config: Config, without: list[str]) -> pd.DataFrame:
     workload = WORKLOADS[name]
-    runs: dict[str, list[Run]] = {
-        contender: [] for contender in ("ours", *workload.baselines) if contender not in without
-    }
+    contenders = ["ours", *(baseline for baseline in workload.baselines if baseline not in without)]
+    runs: dict[str, list[Run]] = {contender: [] for contender in contenders}
     for repeat in range(repeats):
         for contender in ["ours"] if repeat and workload.baseline_once else runs:
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
