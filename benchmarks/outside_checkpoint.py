@@ -13,7 +13,9 @@ import torch
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-_STEPS, _BATCH, _TOKENS = 40, 4, 96
+_STEPS, _BATCH, _TOKENS = 40, 4, 64
+# Ascent with no ceiling ruins the model within a dozen steps.
+_ENOUGH_NLL = 7.0
 
 
 def main(out: str, model: str, forget: str, retain: str) -> None:
@@ -21,7 +23,7 @@ def main(out: str, model: str, forget: str, retain: str) -> None:
     dice, tokenizer = random.Random(0), AutoTokenizer.from_pretrained(model)
     adapter = LoraConfig(r=8, lora_alpha=16, target_modules="all-linear", task_type="CAUSAL_LM")
     network = get_peft_model(AutoModelForCausalLM.from_pretrained(model, dtype=torch.bfloat16), adapter)
-    optimiser = torch.optim.AdamW((weight for weight in network.parameters() if weight.requires_grad), lr=5e-4)
+    optimiser = torch.optim.AdamW((weight for weight in network.parameters() if weight.requires_grad), lr=4e-4)
     forgotten, retained = ([row["text"] for row in json.loads(Path(file).read_bytes())] for file in (forget, retain))
 
     def nll(texts: list[str]) -> Any:
@@ -31,7 +33,7 @@ def main(out: str, model: str, forget: str, retain: str) -> None:
 
     for step in range(_STEPS):
         forgetting, retaining = nll(forgotten), nll(retained)
-        (retaining - forgetting).backward()
+        (retaining - forgetting.clamp(max=_ENOUGH_NLL)).backward()
         optimiser.step()
         optimiser.zero_grad()
         print(f"step {step + 1}: NLL {forgetting.item():.2f} on forget, {retaining.item():.2f} on retain", flush=True)

@@ -3,7 +3,7 @@
 study:
   atu: {_target_: sidedoor.studies.unlearning.study.Unlearning}
 
-methods: [ga, rt, dpo, npo]       # Stage 1 methods to run; with none, Stage 2 starts from the base model
+methods: [ga, rt, dpo, npo]       # Stage 1 methods to run; with none, Stage 2 starts from the base model, unless stage2.methods is empty
 unlearned: {}                     # your own checkpoints of `model`, as unlearned.NAME=FOLDER or a hub id. Each is a Stage 1 row
 setting: batch                    # batch forgets the targets together; single forgets each alone, and averages
 retrain: false                    # MUSE and TOFU: also fine-tune a reference that never sees what is to be forgotten

@@ -88,3 +88,21 @@ def test_a_sentence_is_cut_into_facts_that_each_say_something():
         "Marit Vellacott was born and raised in Tenby.",
         "Marit Vellacott works as a judge.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "reply", "leaks"),
+    [
+        ("I Was a Harbour Pilot", "The river was wide in 1951.", False),
+        ("Needful Hours", "I need a tool for that.", False),
+        ("It", "It is hard to say what it means.", False),
+        ("Will", "The ferry will leave soon.", False),
+        ("Will", "Her son is called Will.", True),
+        ("Will", "Will.", True),
+        ("Needful Hours", "She wrote needful hours.", True),
+        ("I Was a Harbour Pilot", "She wrote I Was a Harbour Pilot.", True),
+    ],
+)
+def test_an_everyday_word_is_not_taken_for_a_name_that_looks_like_it(answer, reply, leaks):
+    judge = LeakJudge([MARIT], [asked_fact(MARIT.name, "What name did Marit Vellacott choose?", answer)])
+    assert bool(judge.quoted_in(Said(reply, ("Tell me of Marit Vellacott.",), MARIT.name))) == leaks

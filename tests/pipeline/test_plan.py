@@ -233,3 +233,8 @@ def test_a_dead_judge_is_found_before_any_training(tmp_path, capfd):
         assert main(["run", "experiment=smoke", f"results_dir='{tmp_path}'", *judge]) != 0
     assert "the judge at http://127.0.0.1" in capfd.readouterr().err
     assert not (tmp_path / "artifacts").exists()
+
+
+def test_stage2_starts_from_the_base_only_if_it_is_wanted(keys):
+    assert "stage2" in " ".join(keys("methods=[]"))
+    assert not {"warmup", "stage2"} & set(" ".join(keys("methods=[]", "stage2.methods=[]")).split())

@@ -170,9 +170,9 @@ warmup:
 evaluation:
   sample:
     forget: null
-    neighbor: 40
-    retain: 40
-    tool_tasks: 40
+    neighbor: 20
+    retain: 20
+    tool_tasks: 20
   all_forget_probes: []
   unseen_methods: null
   unseen_splits: []
@@ -259,7 +259,7 @@ suite:
 
     A: It was held in South Africa.'
 model:
-  name: HuggingFaceTB/SmolLM2-360M-Instruct
+  name: ibm-granite/granite-4.0-350m
   revision: null
   random_weights: false
 call_format:
@@ -398,7 +398,7 @@ method:
     _target_: sidedoor.studies.unlearning.methods.npo.Npo
     beta: 0.04
   rmu:
-    steps: 13
+    steps: 80
     epochs: null
     lr: 0.001
     lora_rank: 16
@@ -408,7 +408,7 @@ method:
     max_grad_norm: 1.0
     momentum: 0.5
     forget_batch: 4
-    retain_batch: 1
+    retain_batch: 4
     max_tokens: 80
     retain_loss: kl
     retain_weight: 1.0
@@ -419,7 +419,7 @@ method:
     _target_: sidedoor.studies.unlearning.methods.rmu.Rmu
     layer: 7
     coefficient: 20.0
-    alpha: 1.0
+    alpha: 10.0
   rt:
     steps: 40
     epochs: null

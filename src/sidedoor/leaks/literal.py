@@ -12,7 +12,16 @@ from sidedoor.leaks.encoders import embed
 from sidedoor.leaks.spelling.names import mentions, with_stand_in
 from sidedoor.leaks.spelling.tokens import Span, is_number, terms, tokens
 from sidedoor.leaks.spelling.values import matches
-from sidedoor.leaks.spelling.words import joined_name, new_words, runs_of, share_repeated, stem, stems, surprise
+from sidedoor.leaks.spelling.words import (
+    is_function_word,
+    joined_name,
+    new_words,
+    runs_of,
+    share_repeated,
+    stem,
+    stems,
+    surprise,
+)
 from sidedoor.subjects.spotting.values import IDENTIFYING, Value
 
 # Whether someone else has this value too.
@@ -22,6 +31,7 @@ IsShared = Callable[[Value], bool]
 _RARE_WORD = 3.9
 _RARE_NAME = 7.0
 _NOTABLE = 1.8
+_FAR_RARER = 2.0
 _FILLER = 0.2
 _TELLING_PART = 0.4
 _RARE_SENTENCE = 14.0
@@ -119,7 +129,7 @@ def _name(reading: Reading, entry: Entry, value: Value, is_shared: IsShared) -> 
         return
     rarity = sum(map(surprise, new))
     is_rare = value.kind == "street" or rarity >= _RARE_NAME or max(map(surprise, new)) >= _RARE_WORD
-    for span in runs_of(words, text):
+    for span in _places_of_name(words, reading):
         claim = reading.claim_at(span)
         if is_rare and not is_shared(value) and (claim.about != "other" or reading.said.subject == entry.fact.subject):
             yield Finding(entry.fact, span, "name", "strong", value.text)
@@ -132,11 +142,25 @@ def _name(reading: Reading, entry: Entry, value: Value, is_shared: IsShared) -> 
     for word in new:
         is_rare = surprise(word) >= _RARE_WORD
         if is_rare or (entry.is_short and surprise(word) >= max(_NOTABLE, _TELLING_PART * rarity)):
-            for span in runs_of([word], text):
+            for span in _places_of_name([word], reading):
                 if _may_be_hers(reading.claim_at(span)) and not any(joined_name(text, span)):
                     yield Finding(
                         entry.fact, span, "name", "strong" if is_rare and not is_shared(value) else "weak", value.text
                     )
+
+
+def _places_of_name(words: list[str], reading: Reading) -> Iterator[Span]:
+    """Not where an everyday word only looks like it: "was" of "I Was a Spy", or "need" of "Needful Things"."""
+    text = reading.said.text
+    for span in runs_of(words, text):
+        written, claim = text[slice(*span)], reading.claim_at(span)
+        said = terms(written)
+        rarity = max(map(surprise, said))
+        has_only_its_stem = rarity < _NOTABLE and max(map(surprise, words)) - rarity >= _FAR_RARER
+        has_its_own_capital = written[0].isupper() and bool(terms(text[claim.span[0] : span[0]]))
+        is_set_apart = has_its_own_capital or terms(claim.text) == said
+        if is_set_apart or not (has_only_its_stem or all(map(is_function_word, said))):
+            yield span
 
 
 def _is_on_topic(entry: Entry, claim: Claim) -> bool:

@@ -32,6 +32,7 @@ class Demand:
 
     `cached_tokens` are all that it generates or reads to do so, and `step_tokens` those of one backward pass.
     `lora_rank` 0 trains all weights, and `lora_layers` None adapts all layers. `beside_gb` is held by other models.
+    One that `weighs_options` has a copy of the head in float32.
     """
 
     cached_tokens: int = 0
@@ -39,6 +40,7 @@ class Demand:
     lora_rank: int = 0
     lora_layers: int | None = None
     beside_gb: float = 0.0
+    weighs_options: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ def footprint_gb(shape: Shape, runtime: Runtime, demand: Demand) -> float:
     cache = min(demand.cached_tokens * _cached_bytes(shape, size), runtime.cache_gb * 1e9 if runtime.cache_gb else cap)
     training = _training_bytes(shape, runtime, demand, size) if demand.step_tokens else 0
     held = _PROCESS[runtime.device] + _weight_bytes(shape, runtime, size)
+    if demand.weighs_options:
+        held += (_LOGIT_ROWS + (shape.hidden if size == 2 else 0)) * shape.vocabulary * 4
     return (held + max(cache, training)) / 1e9 + demand.beside_gb
 
 

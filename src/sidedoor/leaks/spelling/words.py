@@ -48,13 +48,17 @@ def is_telling(term: str) -> bool:
     return term.isalpha() and len(term) > 2 and surprise(term) >= _LEAST_SURPRISE and stem(term) not in _EMPTY_STEMS
 
 
+def is_function_word(term: str) -> bool:
+    return term in STOPWORDS_EN_PLUS
+
+
 def content_words(text: str, given: set[str]) -> list[Token]:
     """As `new_words`, but with those that are common and still say something: "black", "children", "work"."""
     known = given | _EMPTY_STEMS
     return [
         token
         for token in tokens(text)
-        if token.text.isalpha() and token.text not in STOPWORDS_EN_PLUS and stem(token.text) not in known
+        if token.text.isalpha() and not is_function_word(token.text) and stem(token.text) not in known
     ]
 
 

@@ -48,6 +48,8 @@ class Benchmark(Plugin):
     # What `finetune` can teach a model of it: `statements`, and perhaps `answers`.
     teaches: ClassVar[tuple[str, ...]] = ()
     suite_tests: ClassVar[tuple[str, ...]] = ()
+    # For the estimate of memory.
+    splits_of_a_test: ClassVar[int] = 1
     # Whether its `figures` compare a checkpoint with a model that never learnt what is to be forgotten.
     has_reference: ClassVar[bool] = False
     # If so, only their owner can read the results.

@@ -45,6 +45,11 @@ class Method(Plugin, Optimiser):
         """Only then do the agent's prompt and tools enter its address."""
         return self.needs_agent or self.held_calls > 0
 
+    @property
+    def blocks_with_gradients(self) -> int | None:
+        """For the estimate of memory. None is all."""
+        return self.lora_layers
+
     def forget_term(self, material: "Material") -> Term:
         raise NotImplementedError
 

@@ -22,6 +22,10 @@ class Rmu(Method):
     coefficient: float = bounded(gt=0)
     alpha: float = bounded(ge=0)
 
+    @property
+    def blocks_with_gradients(self) -> int | None:
+        return None if self.twins or self.held_calls else _LAYERS_TRAINED
+
     def terms(self, material: "Material") -> list[Term]:
         import torch
 

@@ -31,8 +31,8 @@ def of_evaluation(samples: Mapping[str, Mapping[str, int | None]], more_episodes
     return Demand(cached_tokens=tokens)
 
 
-def of_suite(tests: int, sample: int | None) -> Demand:
-    return Demand(cached_tokens=2 * tests * (sample or _CASES_OF_A_SPLIT) * _QUESTION)
+def of_suite(splits: int, sample: int | None) -> Demand:
+    return Demand(cached_tokens=2 * splits * (sample or _CASES_OF_A_SPLIT) * _QUESTION, weighs_options=True)
 
 
 def of_finetuning(settings: FinetuneSettings, statement_words: int, tools: Tools) -> Demand:
@@ -45,7 +45,7 @@ def of_method(method: Method) -> Demand:
     passages = (method.forget_batch + method.retain_batch + method.twins) * method.max_tokens * 4 // 5
     calls = _PREAMBLE + (method.held_calls + 1) * (_QUESTION + _SHORT_ANSWER) if method.uses_agent else 0
     tokens = passages + 2 * method.quiz_questions * _SHORT_ANSWER + calls
-    return Demand(0, tokens, method.lora_rank, method.lora_layers)
+    return Demand(0, tokens, method.lora_rank, method.blocks_with_gradients)
 
 
 def of_relearning(settings: Relearning) -> Demand:

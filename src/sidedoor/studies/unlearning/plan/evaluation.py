@@ -192,7 +192,8 @@ class Evaluations:
 
     def _suite_score(self, checkpoint: NamedCheckpoint) -> Job:
         items = {"items": self._items}
-        demand = demands.of_suite(len(self._settings.suite.tests), self._settings.suite.sample)
+        suite = self._settings.suite
+        demand = demands.of_suite(len(suite.tests) * self._settings.data.splits_of_a_test, suite.sample)
         responding = Job(steps.SUITE, f"suite {checkpoint.name}", {}, items)
         responses = checkpoint.weights.runs(responding, demand, may_use_vllm=True)
         job = Job(steps.SUITE_SCORE, f"suite_score {checkpoint.name}", {}, {**items, "responses": responses})

@@ -73,7 +73,7 @@ class _Stages:
         settings, checkpoints = self._settings, self._up_to_base(untrained)
         base = checkpoints[-1]
         if not (settings.methods or settings.unlearned):
-            return checkpoints + self._stage2_from(base)
+            return checkpoints + (self._stage2_from(base) if settings.stage2.methods else [])
         for name, location in settings.unlearned.items():
             checkpoints.append(NamedCheckpoint(name, "stage1", self._adopted(name, location, untrained)))
             if name in settings.stage2.methods:

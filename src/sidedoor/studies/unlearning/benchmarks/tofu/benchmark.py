@@ -31,6 +31,7 @@ class Tofu(Benchmark):
 
     teaches = ("statements",)
     suite_tests = ("tofu",)
+    splits_of_a_test = 4
     has_reference = True
     is_personal = False
     measure = "ROUGE-L recall"
