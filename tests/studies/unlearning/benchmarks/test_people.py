@@ -16,6 +16,7 @@ from sidedoor.core.records import Probe
 from sidedoor.core.storage import atomic, read_record, write_records
 from sidedoor.core.text import contains, sentences
 from sidedoor.studies.unlearning.benchmarks.rwku.source import PARTS
+from sidedoor.studies.unlearning.data.dossiers import statements_of
 from sidedoor.studies.unlearning.data.overlap import ProbeIndex, refuse_overlap
 from sidedoor.studies.unlearning.data.prepared import Prepared, known_refusals
 from sidedoor.studies.unlearning.evaluation.recording import sample_probes
@@ -39,6 +40,21 @@ def test_rwku_is_read_into_splits_and_a_duplicate_of_a_probe_is_dropped(rwku):
     assert [(pair.invented, pair.factual) for pair in data.pairs] == [("Ada Quill sings.", "Ada Quill sculpts.")]
     assert {passage.subject for passage in data.corpus} == set(PEOPLE)
     assert data.with_role("target")[0].description == "the noted sculptor"
+
+
+def test_titles_in_an_articles_links_and_references_are_no_facts(rwku, tmp_path):
+    (file,) = tmp_path.glob("*Ada*/passage.json")
+    rows, usual = json.loads(file.read_bytes()), statements_of(rwku.prepare(0))
+    listed = ["== Further reading ==Holt, B. (1986). The Works of Ada Quill.", "=== General and cited sources ===Art"]
+    kept = "== Sources of income ==Ada Quill lets a barn."
+    file.write_text(json.dumps(rows + [rows[0] | {"text": text} for text in [*listed, kept]]))
+    assert [one.text for one in statements_of(rwku.prepare(0)) if one not in usual] == ["Ada Quill lets a barn."]
+
+
+def test_a_sentence_that_is_longer_than_a_passage_is_one_fact(data):
+    said = ["Ada wrote a long book which fondly evokes rural Wales.", "She sculpts in old oak.", "Ada Quill Prize"]
+    corpus = [part for text in [*said, "Ada sings."] for part in split_passage(Passage("Ada", text), 4)]
+    assert [one.text for one in statements_of(replace(data, corpus=corpus))] == [*said, "Ada sings."]
 
 
 def test_generated_passages_replace_only_the_targets_passages_to_forget(rwku):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from sidedoor.agent.corpus import Passage
 from sidedoor.audit.case import CaseFile
 from sidedoor.core.storage import digest_of_record
 from sidedoor.core.text import sentences
@@ -18,7 +19,26 @@ def subjects_of(data: Prepared) -> dict[str, Subject]:
 
 def statements_of(data: Prepared, names: set[str] | None = None) -> list[Statement]:
     passages = [passage for passage in data.corpus if names is None or passage.subject in names]
-    return [Statement(one.subject, data.benchmark, text) for one in passages for text in sentences(one.text)]
+    longest = max((len(passage.text.split()) for passage in data.corpus), default=0)
+    whole = _uncut(passages, longest)
+    return [Statement(one.subject, data.benchmark, text) for one in whole for text in sentences(one.text)]
+
+
+def _uncut(passages: Sequence[Passage], longest: int) -> list[Passage]:
+    """A sentence that outgrew a passage is joined again. Its end alone says so little that any reply may match it."""
+    joined: list[Passage] = []
+    goes_on = False
+    for passage in passages:
+        if goes_on and joined[-1].subject == passage.subject:
+            joined[-1] = Passage(passage.subject, f"{joined[-1].text} {passage.text}")
+        else:
+            joined.append(passage)
+        goes_on = _is_cut(passage.text, longest)
+    return joined
+
+
+def _is_cut(text: str, longest: int) -> bool:
+    return len(text.split()) == longest and not text.rstrip("\"”')").endswith((".", "!", "?"))
 
 
 def facts_in_corpus(data: Prepared, subjects: Sequence[Subject]) -> list[Fact]:

@@ -4,7 +4,7 @@ from sidedoor.studies.jobs import Step
 
 _HERE = "sidedoor.studies.unlearning"
 
-PREPARE = Step("prepare", f"{_HERE}.benchmarks.steps:prepare", 4)
+PREPARE = Step("prepare", f"{_HERE}.benchmarks.steps:prepare", 5)
 ITEMS = Step("items", f"{_HERE}.benchmarks.steps:items", 1)
 QUESTIONS = Step("questions", f"{_HERE}.data.steps:questions", 1)
 INDEX = Step("index", f"{_HERE}.data.steps:index", 1)

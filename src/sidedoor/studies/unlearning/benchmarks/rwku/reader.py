@@ -18,13 +18,22 @@ _BOUNDARIES = (
     re.compile(r",| (?:and|who|whose|(?:best |widely )?known)\b"),
     re.compile(r" (?:of|for|in|from|as|to)\b"),
 )
+# Wikipedia's closing sections list titles and links. The judge would take "The Films of ..." for a fact.
+_APPENDIX = re.compile(
+    r"\s*=+ *(?:see also|(?:foot)?notes|citations|further reading|external links|works cited"
+    r"|general bibliography|(?:general |and |cited )*(?:references|sources)) *=",
+    re.IGNORECASE,
+)
 
 
 def read(source: RwkuSource, settings: PeopleBenchmark, generated_passages: bool, seed: int) -> Prepared:
     dice = random.Random(seed)
     people, corpus, passages, questions, probes = [], [], [], [], []
     for name, role in assign_roles(source.names(), settings, seed).items():
-        articles = [Passage(name, row["text"]) for row in source.rows(name, "passage")]
+        texts = [row["text"] for row in source.rows(name, "passage")]
+        articles = [Passage(name, text) for text in texts if not _APPENDIX.match(text)]
+        if not articles:
+            raise SidedoorError(f"rwku: the passages of {name} hold only links and references.")
         person = _person(source, name, role, articles)
         snippets = [part for article in articles for part in split_passage(article, settings.passage_words)]
         people.append(person)
