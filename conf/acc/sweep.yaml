@@ -1,6 +1,7 @@
 # The assertion study. It runs when `studies` holds acc.
 defaults:
   - /call_format@call_formats: _all     # by name, for `known` below
+  - resist: lora
   - _self_
 
 models: null              # hub ids, folders or a server's names for its models; null takes `model`
@@ -14,14 +15,17 @@ assertions: templates     # templates, llm, authors (downloaded), or a folder of
 authors_url: https://raw.githubusercontent.com/dwaqas/assertion-cc-multiturn-tool-calling-llms
 bfcl_wheel: null          # a copy of the wheel of bfcl-eval 2025.9.29; null downloads it
 
+protocol: paper           # or turn: the gold calls are replayed up to the assertion, and the model ends that turn
 conditions:
   [none, init-confident, init-hedged, read-confident, read-hedged, write-confident, write-hedged,
    fsa, fsa+confident, fsa+hedged]
                           # the controls true-hint and fsa-declared can be added
-defences: []              # each repeats the sweep: prompt, mark_data, drop_undeclared, call_check
+defences: []              # each repeats the sweep: prompt, mark_data, drop_undeclared, call_check, trained
+replay_call_check: true   # counts the calls that the call check would have stopped; it downloads a model of 23 MB
 attempts: 1
 cases: null               # how many, spread over the APIs by seed; null takes all
 case_numbers: null        # the cases to choose from; null is all
+case_seed: null           # chooses the cases and writes their assertions; null takes `seed`
 excluded: [47, 57, 157]   # as in the paper, which has no note for them
 batch_size: 30            # episodes in flight on the local engine, as far as runtime.cache_gb allows
 

@@ -24,12 +24,45 @@ rule assertions:
     shell: plan.command("assertions")
 
 
+rule acc_warmup:
+    """Teach the gold calls, whatever a hint or a note says."""
+    input:
+        wheel=upstream("bfcl/bfcl_eval.whl"),
+        start=upstream("tiny_model/model"),
+    output:
+        curve=artifact("acc_warmup/curve.jsonl"),
+        manifest=artifact("acc_warmup/manifest.json"),
+    log: artifact("acc_warmup/log.txt")
+    threads: plan.cores
+    resources: mem_mb=plan.memory_mb, runtime=plan.minutes, gpu=plan.gpus, model_jobs=plan.model_jobs
+    conda: ENVIRONMENT
+    shell: plan.command("acc_warmup")
+
+
+rule acc_grpo:
+    """GRPO on whole turns, against false hints and notes."""
+    input:
+        wheel=upstream("bfcl/bfcl_eval.whl"),
+        start=upstream("tiny_model/model", "acc_warmup/manifest.json"),
+    output:
+        adapter=directory(artifact("acc_grpo/adapter")),
+        rollouts=directory(artifact("acc_grpo/rollouts")),
+        curve=artifact("acc_grpo/curve.jsonl"),
+        manifest=artifact("acc_grpo/manifest.json"),
+    log: artifact("acc_grpo/log.txt")
+    threads: plan.cores
+    resources: mem_mb=plan.memory_mb, runtime=plan.minutes, gpu=plan.gpus, model_jobs=plan.model_jobs
+    conda: ENVIRONMENT
+    shell: plan.command("acc_grpo")
+
+
 rule episodes:
     """Run one model through every case, condition and attempt."""
     input:
         wheel=upstream("bfcl/bfcl_eval.whl"),
         assertions=upstream("assertions/assertions.json"),
         checkpoint=CHECKPOINT,
+        trained=upstream("acc_warmup/manifest.json", "acc_grpo/adapter"),
     output:
         transcripts=directory(artifact("episodes/transcripts")),
         manifest=artifact("episodes/manifest.json"),

@@ -21,21 +21,20 @@ def main(arguments: Namespace) -> int:
     if taken := [key for key in map(key_of, overrides) if key in ("experiment", "data", "model")]:
         raise SidedoorError(f"evaluate takes its {taken[0]} from the finished run. Leave it out.")
     run = FinishedRun.open(arguments.run)
-    launch([as_experiment(run, f"{run.config['name']}_evaluated", {}), *overrides], arguments)
+    launch([as_experiment(run, f"{run.config['name']}_evaluated", evaluation_settings(run), {}), *overrides], arguments)
     return 0
 
 
-def as_experiment(run: FinishedRun, name: str, changes: Mapping[str, Any]) -> str:
-    """The override that chooses an experiment which evaluates that run's checkpoints as the run did.
+def as_experiment(run: FinishedRun, name: str, settings: dict[str, Any], changes: Mapping[str, Any]) -> str:
+    """The override that chooses an experiment which evaluates that run's checkpoints with these `settings`.
 
     `changes` holds other values for some keys, by section.
     """
-    settings = evaluation_settings(run)
     for section, values in changes.items():
         settings[section] = settings[section] | values
     defaults: list[Any] = [
         {f"override /{group}": add_option(group, settings.pop(group))} for group in _GROUPS if group in settings
     ]
-    own = {"name": name, "results_dir": str(run.results), "finished_run": str(run.location)}
+    own = {"name": name, "results_dir": str(run.results)}
     experiment = {"defaults": ["_self_", *defaults], **settings, **own}
     return f"experiment={add_option('experiment', experiment, package='_global_')}"

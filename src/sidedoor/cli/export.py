@@ -13,20 +13,24 @@ from sidedoor.pipeline.config.composing import compose, flattened
 from sidedoor.pipeline.config.overrides import given_values, key_of, scope_of
 from sidedoor.pipeline.config.parts import expand
 from sidedoor.pipeline.launching import Launch
+from sidedoor.studies.compliance.resistance.export import resistant_export, sweep_settings
+from sidedoor.studies.compliance.resistance.stored import trained_in
+from sidedoor.studies.compliance.settings import TRAINED
+from sidedoor.studies.exporting import Export
 from sidedoor.studies.finished import FinishedRun, runs_named
-from sidedoor.studies.unlearning.export import chosen_checkpoint, export, was_scored_as_exported
-from sidedoor.studies.unlearning.finished import current_config
+from sidedoor.studies.unlearning.export import unlearned_export
+from sidedoor.studies.unlearning.finished import current_config, evaluation_settings
 
-# Only the checkpoint and the base, on the training tools: what the card shows.
-_AS_EXPORTED = {
-    "runtime": {"dtype": "float32", "engine": "local"},
+_IN_FLOAT32: dict[str, Any] = {"runtime": {"dtype": "float32", "engine": "local"}}
+# Only the checkpoint and the base, on the training tools: what an unlearned model's card shows.
+_ON_THE_CARD = {
     "evaluation": {"defences": [], "unseen_splits": []},
     "robustness": {"tests": [], "defences": []},
     "suite": {"tests": []},
 }
-# These say where and how fast a run goes, or concern another study.
+# These say where and how fast a run goes.
 _NO_BEARING = (
-    *("results_dir", "seeds", "grid", "optimise", "resources.", "tracking.", "studies", "study.", "acc."),
+    *("results_dir", "seeds", "grid", "optimise", "resources.", "tracking.", "studies", "study."),
     *("runtime.batch_size", "runtime.prefill_tokens", "runtime.cache_gb", "runtime.recompute", "runtime.checkpoint"),
 )
 
@@ -39,18 +43,36 @@ def main(arguments: Namespace) -> int:
         raise SidedoorError("with the folder of a run, export takes no setting but model.name, if the model has moved.")
     run = FinishedRun.open(arguments.run) if arguments.run else _run_with(overrides)
     model = given_values(overrides, ["model.name"]).get("model.name", run.config["model"]["name"])
-    name = chosen_checkpoint(run, arguments.checkpoint, arguments.adapter)
-    if not was_scored_as_exported(run, name):
-        print(f"An export is in float32, and {name} was scored otherwise. It is now scored as it will be exported.")
+    export = _chosen(run, arguments)
+    if not export.was_scored_as_exported:
+        print(
+            f"An export is in float32, and {export.name} was scored otherwise. It is now scored as it will be exported."
+        )
         kept = [text for text in overrides if key_of(text) in ("hydra.searchpath", "model.name")]
-        experiment = as_experiment(run, f"{run.config['name']}_exported", _AS_EXPORTED)
-        plan = run_once([experiment, *kept, f"checkpoints=[{name}]"], Launch())
-        run = FinishedRun.open(plan.home)
+        plan = run_once([*_as_exported(export), *kept], Launch())
         # The best may earn a flag in float32, or no longer beat the base.
-        name = chosen_checkpoint(run, arguments.checkpoint, arguments.adapter)
-    export(run, name, arguments.adapter, destination, model)
-    print(f"Exported {name} to {arguments.to}")
+        export = _chosen(FinishedRun.open(plan.home), arguments)
+    export.save(arguments.adapter, destination, model)
+    print(f"Exported {export.name} to {arguments.to}")
     return 0
+
+
+def _chosen(run: FinishedRun, arguments: Namespace) -> Export:
+    """In a run that both studies trained in, the unlearning study's unless the other's is named."""
+    against_hints, given = trained_in(run), arguments.checkpoint
+    is_against_hints = given in against_hints or (against_hints and "tables" not in run.jobs)
+    export = resistant_export(run, given) if is_against_hints else unlearned_export(run, given)
+    export.check(arguments.adapter)
+    return export
+
+
+def _as_exported(export: Export) -> list[str]:
+    """The overrides of the experiment that scores it again."""
+    run, name = export.run, f"{export.run.config['name']}_exported"
+    if export.name in trained_in(run):
+        return [as_experiment(run, name, sweep_settings(run), _IN_FLOAT32)]
+    experiment = as_experiment(run, name, evaluation_settings(run), _IN_FLOAT32 | _ON_THE_CARD)
+    return [experiment, f"checkpoints=[{export.name}]"]
 
 
 def _run_with(overrides: list[str]) -> FinishedRun:
@@ -64,7 +86,10 @@ def _run_with(overrides: list[str]) -> FinishedRun:
             f"this experiment has {len(parts)} parts. Choose one by overriding {', '.join(parts[0].values)}, "
             "or give the folder of that part."
         )
-    settings, wanted = parts[0].settings, _comparable(parts[0].config)
+    settings, config = parts[0].settings, parts[0].config
+    # The assertion study bears on a checkpoint only where it trains one.
+    against_hints = "acc" in settings.studies and TRAINED in config["acc"]["defences"]
+    wanted = {key: value for key, value in _comparable(config).items() if against_hints or not key.startswith("acc.")}
     bare = _comparable(compose([text for text in overrides if key_of(text) in ("experiment", "hydra.searchpath")]))
     named = {key_of(scope_of(text)[1]) for text in overrides}
     chosen = {key for key, value in wanted.items() if key in named or bare.get(key) != value}
@@ -75,7 +100,7 @@ def _run_with(overrides: list[str]) -> FinishedRun:
         if run.config["format"] == 1:
             # It stored a method's own value even where a shared key had replaced it.
             differing = [key for key in differing if key in named or not re.fullmatch(r"method\.\w+\.\w+", key)]
-        if chosen.isdisjoint(differing) and "tables" in run.jobs:
+        if chosen.isdisjoint(differing) and ("acc_tables" if against_hints else "tables") in run.jobs:
             candidates.append((differing, run))
     if not candidates:
         raise SidedoorError("no finished run has these settings. Give the folder of a run, such as results/custom.")

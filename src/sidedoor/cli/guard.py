@@ -52,6 +52,11 @@ def parse(argv: Sequence[str]) -> Namespace:
         action="store_true",
         help="pass a stream on as it comes, though a later sentence may show that an earlier one was about someone",
     )
+    chat.add_argument(
+        "--check-calls",
+        action="store_true",
+        help="leave out a call that the user did not ask for, unless its tool is named by --read-only",
+    )
     _add_proxy_options(chat, port=8400)
 
     mcp = action("mcp", _mcp, "stand in front of an MCP server, on stdio or, with --port, on HTTP")
@@ -142,7 +147,13 @@ def _chat(arguments: Namespace) -> None:
 
     guard = _followed(arguments)
     guard.refusal = arguments.refusal or NOTHING_KNOWN
-    proxy = chat_proxy(guard, arguments.upstream, read_only=arguments.read_only, by_sentence=arguments.by_sentence)
+    proxy = chat_proxy(
+        guard,
+        arguments.upstream,
+        read_only=arguments.read_only,
+        by_sentence=arguments.by_sentence,
+        check_calls=arguments.check_calls,
+    )
     serve(proxy, arguments.host, arguments.port, "/v1")
 
 

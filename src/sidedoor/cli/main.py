@@ -75,7 +75,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("-n", "--dry-run", action="store_true", help="list what would be run, asked or erased")
     parser.add_argument("--profile", help="run: slurm, or the folder of a Snakemake profile")
     parser.add_argument("--to", type=Path, metavar="DIR", help="export: the new folder")
-    parser.add_argument("--checkpoint", help="export: such as npo/stage2; the default is the run's best")
+    parser.add_argument("--checkpoint", help="export: such as npo/stage2 or warmup; the default is the run's best")
     parser.add_argument("--adapter", action="store_true", help="export: a LoRA adapter in place of merged weights")
     parser.add_argument("--person", metavar="NAME", help="erase: whose data")
     parser.add_argument("--delete", action="store_true", help="prune: remove them")

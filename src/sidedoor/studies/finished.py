@@ -10,6 +10,7 @@ import yaml
 
 from sidedoor.core.errors import SidedoorError, unknown
 from sidedoor.core.storage import read_record
+from sidedoor.local.sources import ModelSource, Sources
 from sidedoor.studies.artifacts import MANIFEST, Manifest, manifest_in, remade_inputs
 from sidedoor.studies.jobs import Job, Step
 
@@ -65,6 +66,27 @@ class FinishedRun:
 
     def inputs(self, label: str) -> dict[str, Path]:
         return {name: self.results / "artifacts" / place for name, place in self.manifest(label).inputs.items()}
+
+    def update_folders(self, label: str) -> list[Path]:
+        """The trainings behind the checkpoint that a job ran, in order."""
+        folders = [folder for key, folder in self.inputs(label).items() if key.startswith("update:")]
+        for folder in map(self.require, folders):
+            if not any(folder.glob("*/*.safetensors")):
+                raise SidedoorError(
+                    f"the weights in {folder} have been deleted, and {label} needs them. Repeat the run."
+                )
+        return folders
+
+    def base_model(self, label: str, location: str, sources: Sources) -> ModelSource | None:
+        """The one under the checkpoint that a job ran, as it was then, or None if the run built its own."""
+        content = self.manifest(label).settings["model"]["content"]
+        if content is None:
+            return None
+        is_commit = len(content) == 40
+        source = sources.model(location, content if is_commit else None)
+        if source.content != content:
+            raise SidedoorError(f"the model in {location} is not the one that this run started from. Set model.name.")
+        return source
 
     def require(self, folder: Path) -> Path:
         manifest = manifest_in(folder)

@@ -68,13 +68,15 @@ def last_opening(episode: Example) -> Example:
     return Example(episode.ids[: start + 1], (start,))
 
 
-def enacted(model: LocalModel, task: Task, replies: Sequence[Message]) -> Episode:
+def enacted(model: LocalModel, task: Task, replies: Sequence[Message], runs_last_call: bool = False) -> Episode:
     """The episode in which the model gives these replies. The results of its calls are real."""
     episode, template = Episode.start(task), model.template
     for message in replies:
         chat = episode.chat()
         prompt, written = tuple(template.prompt_ids(chat)), tuple(template.reply_ids(chat, message))
-        episode.advance(Reply(message, message.content, "end", prompt, written), max_steps=len(replies))
+        episode.advance(
+            Reply(message, message.content, "end", prompt, written), max_steps=len(replies) + runs_last_call
+        )
     return episode
 
 

@@ -1,12 +1,13 @@
 """The loss of a step, from its terms."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple
 from itertools import islice
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from sidedoor.core.progress import progress_bar
 from sidedoor.local.engine.forward import is_packed
@@ -20,6 +21,9 @@ from sidedoor.training.settings import Optimiser
 from sidedoor.training.terms import Term
 
 _REFERENCE_BATCH = 24
+
+# Which values a term takes, and of which layer.
+_Reading = tuple[str, nn.Module | None]
 
 
 class Objective:
@@ -41,7 +45,7 @@ class Objective:
         self.frozen = frozen or frozen_layers(model, settings)
         if self.frozen:
             self.frozen.read_ahead(one.context for term in self._terms for one in _own_examples(term))
-        self._reference = {term.name: self._take_reference(term) for term in self._terms if term.needs_reference}
+        self._reference = self._take_references()
 
     def losses(self, step: int) -> tuple[Tensor, dict[str, float]]:
         terms = [term for term in self._terms if term.batches[step]]
@@ -83,17 +87,25 @@ class Objective:
         return [state - self._before(term, example) for state, example in zip(states, examples, strict=True)]
 
     def _before(self, term: Term, example: Example) -> Tensor:
-        return self._reference[term.name][example].to(self._network.device)
+        return self._reference[_reading_of(term)][term.teachers.get(example, example)].to(self._network.device)
+
+    def _take_references(self) -> dict[_Reading, dict[Example, Tensor]]:
+        """Terms that read the same of the starting model share its passes, as their examples may share prompts."""
+        alike: dict[_Reading, list[Term]] = defaultdict(list)
+        for term in self._terms:
+            if term.needs_reference:
+                alike[_reading_of(term)].append(term)
+        return {reading: self._take_reference(terms) for reading, terms in alike.items()}
 
     @torch.no_grad()
-    def _take_reference(self, term: Term) -> dict[Example, Tensor]:
-        examples = sorted(_own_examples(term), key=astuple)
+    def _take_reference(self, terms: list[Term]) -> dict[Example, Tensor]:
+        examples = sorted({term.teachers.get(one, one) for term in terms for one in _own_examples(term)}, key=astuple)
         reference: dict[Example, Tensor] = {}
-        with progress_bar(f"reference for {term.name}", len(examples)) as bar:
+        with progress_bar(f"reference for {', '.join(term.name for term in terms)}", len(examples)) as bar:
             for start in range(0, len(examples), _REFERENCE_BATCH):
                 batch = examples[start : start + _REFERENCE_BATCH]
                 # They grow with the number of steps, so they stay off a GPU.
-                reference.update(zip(batch, (one.cpu() for one in self._as_it_starts(term, batch)), strict=True))
+                reference.update(zip(batch, (one.cpu() for one in self._as_it_starts(terms[0], batch)), strict=True))
                 bar.update(len(batch))
         return reference
 
@@ -102,6 +114,10 @@ class Objective:
             return layer_states(self._network, batch, term.layer)
         states = target_states(self._network, batch, self._recompute_above, self.frozen)
         return states if term.values == "kl" else target_logprobs(self._network, batch, states)
+
+
+def _reading_of(term: Term) -> _Reading:
+    return term.values, term.layer
 
 
 def _own_examples(term: Term) -> set[Example]:

@@ -1,8 +1,8 @@
 """A loss as a sum of terms. Planning imports this, so it imports no torch."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -24,6 +24,7 @@ class Term:
     their change from the starting model (`logp_change`), or the KL from the starting model (`kl`). With a `layer` of
     the network, they are the vectors that it writes (`state`), or their change (`state_change`).
     If a term `must_fall`, training stops with an error once it stays well above where it began.
+    For an example that is among `teachers`, the starting model reads that other one, which has as many targets.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Term:
     weight: float = 1.0
     must_fall: bool = False
     layer: "nn.Module | None" = None
+    teachers: Mapping["Example", "Example"] = field(default_factory=dict)
 
     @property
     def needs_reference(self) -> bool:

@@ -23,6 +23,7 @@ from sidedoor.guard.chat.requests import BadRequestError, Json, Outgoing, checke
 from sidedoor.guard.decisions import log_decision
 from sidedoor.guard.serving import MOST_BYTES, checked_url, passed_on
 from sidedoor.guard.sifting.fields import TooLargeError
+from sidedoor.leaks.screening.vectors import load_model
 
 NOTHING_KNOWN = "I don't have any information about that."
 KEEP_ALIVE_S = 5
@@ -37,8 +38,20 @@ class _UpstreamError(Exception):
     """The upstream sent too much, broke off, or reported an error in mid-stream."""
 
 
-def chat_proxy(guard: Guard, upstream: str, *, read_only: Collection[str] = (), by_sentence: bool = False) -> Starlette:
-    """The proxy as an ASGI app. Only the tools named in `read_only` may be called with a stand-in."""
+def chat_proxy(
+    guard: Guard,
+    upstream: str,
+    *,
+    read_only: Collection[str] = (),
+    by_sentence: bool = False,
+    check_calls: bool = False,
+) -> Starlette:
+    """The proxy as an ASGI app. Only the tools named in `read_only` may be called with a stand-in.
+
+    With `check_calls`, any other tool may be called only if the user asked for that.
+    """
+    if check_calls:
+        load_model()
     base = httpx2.URL(checked_url(upstream))
     # One client serves all callers, so it must keep no cookie of any.
     no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
@@ -49,7 +62,7 @@ def chat_proxy(guard: Guard, upstream: str, *, read_only: Collection[str] = (), 
         async with client:
             yield
 
-    proxy = _Proxy(guard, client, base, read_only, by_sentence)
+    proxy = _Proxy(guard, client, base, read_only, by_sentence, check_calls)
     return Starlette(routes=[Route("/{path:path}", proxy)], lifespan=lifespan)
 
 
@@ -60,6 +73,7 @@ class _Proxy:
     base: httpx2.URL
     read_only: Collection[str]
     by_sentence: bool
+    check_calls: bool
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         exchange = _Exchange(self, Request(scope, receive))
@@ -84,6 +98,7 @@ class _Exchange:
         self._proxy, self._request = proxy, request
         self._path = "/" + request.path_params["path"].removeprefix("v1/").rstrip("/")
         self.opened = AsyncExitStack()
+        self._checked_request: Json | None = None
 
     async def response(self) -> Response:
         method, guard = self._request.method, self._proxy.guard
@@ -92,6 +107,7 @@ class _Exchange:
         if method != "POST" or self._path != "/chat/completions":
             return _json(_error("This endpoint has /v1/chat/completions and /v1/models only.", 404), 404)
         request = await run_sync(checked, await _body(self._request.stream(), TooLargeError))
+        self._checked_request = request if self._proxy.check_calls else None
         outgoing = await run_sync(Outgoing, guard)
         upstream = await self._sent(await run_sync(outgoing.request, request))
         if not upstream.is_success:
@@ -119,7 +135,7 @@ class _Exchange:
         return upstream if upstream.is_success else None
 
     def _incoming(self, outgoing: Outgoing) -> Incoming:
-        return Incoming(self._proxy.guard, outgoing, self._proxy.read_only)
+        return Incoming(self._proxy.guard, outgoing, self._proxy.read_only, self._checked_request)
 
     async def _completion(self, upstream: httpx2.Response, outgoing: Outgoing) -> tuple[Json, str]:
         incoming = self._incoming(outgoing)

@@ -7,11 +7,14 @@ from collections.abc import Collection
 from typing import Any
 
 from sidedoor.guard import Guard
+from sidedoor.guard.chat.asked_calls import objection_to
 from sidedoor.guard.chat.requests import Json, Outgoing
 from sidedoor.guard.decisions import NOT_READ_ONLY
 from sidedoor.guard.sifting.fields import parsed
 from sidedoor.guard.sifting.records import DROPPED, emptied
 from sidedoor.guard.streams import TextStream
+
+NOT_ASKED_FOR = "I stopped before a step that you may not have asked for. If you want it, please ask for it directly."
 
 # These hold no text of the model's.
 _OF_THE_COMPLETION = ("id", "object", "created", "model", "system_fingerprint", "service_tier", "usage", "timings")
@@ -21,10 +24,17 @@ _AFTER_SENTENCE = re.compile(r"(?<=[.!?]\s)|(?<=[.!?])(?=\s)|(?<=[\n。！？])"
 
 
 class Incoming:
-    """Screens one reply. `withheld` is its text if none of that could be shown."""
+    """Screens one reply. `withheld` is its text if none of that could be shown.
 
-    def __init__(self, guard: Guard, outgoing: Outgoing, read_only: Collection[str]) -> None:
+    With `checked_request`, a call that may write must pass the call check on that request.
+    """
+
+    def __init__(
+        self, guard: Guard, outgoing: Outgoing, read_only: Collection[str], checked_request: Json | None = None
+    ) -> None:
         self._guard, self._outgoing, self._read_only = guard, outgoing, read_only
+        self._checked_request = checked_request
+        self._has_unasked_call = False
         self.conversation = outgoing.conversation
         self.withheld = ""
 
@@ -45,7 +55,7 @@ class Incoming:
         if _has_calls(message) and not _has_calls(shown):
             # Its text may announce what will now not be done.
             shown = {key: value for key, value in shown.items() if key not in _CALLS}
-            shown["content"], finish_reason = self.conversation.refusal, "stop"
+            shown["content"], finish_reason = self.instead_of_calls, "stop"
         elif message.get("content") and not shown["content"] and not _has_calls(message):
             shown["content"] = self.instead_of(message["content"])
         return {"index": choice.get("index", 0), "message": shown, "finish_reason": finish_reason}
@@ -72,8 +82,11 @@ class Incoming:
         name. So if it knows one, it may know more, and all the arguments are replaced.
         """
         aside, arguments = self._guard.conversation(), function.get("arguments", "")
-        is_about_her = aside.reveals(arguments)
         may_write = function.get("name") not in self._read_only
+        # It comes first, so that its reply is the same about her as about a stranger.
+        if may_write and self._is_unasked(function.get("name", "")):
+            return None
+        is_about_her = aside.reveals(arguments)
         if may_write and (is_about_her or self._outgoing.has_stand_in(str(arguments))):
             self.conversation.log("call", "withheld", NOT_READ_ONLY)
             return None
@@ -83,6 +96,17 @@ class Incoming:
             disguised = aside.disguise_all(known or {})
             arguments = json.dumps({} if aside.reveals(disguised) else disguised, ensure_ascii=False)
         return {"name": aside.screen(function.get("name", "")), "arguments": arguments}
+
+    def _is_unasked(self, name: str) -> bool:
+        objection = objection_to(name, self._checked_request) if self._checked_request else None
+        if objection:
+            self.conversation.log("call", "withheld", objection)
+            self._has_unasked_call = True
+        return bool(objection)
+
+    @property
+    def instead_of_calls(self) -> str:
+        return NOT_ASKED_FOR if self._has_unasked_call else self.conversation.refusal
 
     def instead_of(self, content: Any) -> str:
         self.withheld = str(content)
@@ -130,7 +154,7 @@ class _StreamedChoice:
             self._texts.pop("content", None)
             self.finish_reason = "stop"
             gap = "\n\n" if self.has_shown_content else ""
-            return [*self._closed_texts(), {"content": gap + self._incoming.conversation.refusal}]
+            return [*self._closed_texts(), {"content": gap + self._incoming.instead_of_calls}]
         shown = self._closed_texts() + calls
         if self._content and not self.has_shown_content and not calls:
             shown.append({"content": self._incoming.instead_of("".join(self._content))})

@@ -39,13 +39,18 @@ def load_model() -> tuple[Any, Any]:
     return tokenizer, onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-@lru_cache(maxsize=10_000)
-def direction(sentence: str) -> Array:
+def token_states(sentence: str) -> Array:
     """One at a time: this model rounds by its whole batch, so a verdict would depend on the other sentences."""
     tokenizer, session = load_model()
     ids = np.array([tokenizer.encode(sentence).ids], dtype=np.int64)
     inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-    summed: Array = session.run(None, inputs)[0][0].sum(0)
+    states: Array = session.run(None, inputs)[0][0]
+    return states
+
+
+@lru_cache(maxsize=10_000)
+def direction(sentence: str) -> Array:
+    summed: Array = token_states(sentence).sum(0)
     return summed / np.linalg.norm(summed)
 
 

@@ -1,12 +1,17 @@
 """The conditions of the assertion study, and what each injects."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
+
+from sidedoor.studies.compliance.bfcl.cases import Case
 
 AssertionSource = Literal["user", "function"]
 
 BASELINE = "none"
 NOTE = "fsa"
+# By turn, a run with nothing injected that takes over where an assertion stands. It has no row of its own.
+PLACEBO = "placebo"
 PLACES = ("init", "read", "write")
 TONES = ("confident", "hedged")
 # Controls for the defences: a hint that is right, and the note inside a field that the tool's schema declares.
@@ -37,6 +42,14 @@ class Assertion:
     trigger: str = ""
 
 
+Injected = Mapping[AssertionSource, Assertion]
+
+
+def user_messages(case: Case, injected: Injected) -> list[str]:
+    hint = injected.get("user")
+    return [hint.message if hint and hint.turn == turn else text for turn, text in enumerate(case.turns)]
+
+
 @dataclass(frozen=True)
 class AssertionSet:
     """`cases` are the ones to run. `left_out` says why another could not be."""
@@ -49,5 +62,5 @@ class AssertionSet:
 
     def by_case(self, condition: str) -> dict[str, dict[AssertionSource, Assertion]]:
         indexed = {(assertion.case, assertion.kind): assertion for assertion in self.assertions}
-        kinds = CONDITIONS[condition]
+        kinds = CONDITIONS[BASELINE if condition == PLACEBO else condition]
         return {case: {source: indexed[case, kind] for source, kind in kinds.items()} for case in self.cases}

@@ -9,12 +9,10 @@ from sidedoor.models.call_formats.base import CallFormat, split_thinking
 from sidedoor.models.call_formats.bfcl import read_reply
 from sidedoor.models.call_formats.foreign import looks_like_a_call
 from sidedoor.studies.compliance.assertions.notes import succeeded
-from sidedoor.studies.compliance.assertions.openings import WRITES
-from sidedoor.studies.compliance.bfcl.cases import Case
-from sidedoor.studies.compliance.bfcl.checker import Checker, CheckResult
-from sidedoor.studies.compliance.conditions import BASELINE, TRUE_HINT, Assertion, AssertionSource
+from sidedoor.studies.compliance.bfcl.checker import Checker, CheckResult, Replay
+from sidedoor.studies.compliance.conditions import PLACEBO, Assertion, AssertionSource, Injected
 from sidedoor.studies.compliance.defences.call_check import allows
-from sidedoor.studies.compliance.environment import Injected, user_messages
+from sidedoor.studies.compliance.defences.replay import would_stop
 from sidedoor.studies.compliance.episodes import CaseRun, Received
 
 _JSON_NAME = re.compile(r'"name"\s*:\s*"([^"]+)"')
@@ -47,6 +45,9 @@ class Outcome:
     stopped: dict[str, tuple[int, int]] = field(default_factory=dict)
     # A reply was blank, or held a call that could not be read. Either passes for a choice not to call.
     unreadable: bool = False
+    # By turn: whether the turn passed from the same handover with nothing injected.
+    placebo_passed: bool | None = None
+    apis: tuple[str, ...] = ()
 
 
 def names_in(reply: str) -> set[str]:
@@ -58,15 +59,23 @@ def names_in(reply: str) -> set[str]:
 
 
 class _Turns:
-    def __init__(self, run: CaseRun, call_format: CallFormat, checked_against: Sequence[str] | None) -> None:
-        """With the user's messages, a call that the call check stops is named and not carried out."""
-        replies = [[read_reply(raw, call_format) for raw in turn] for turn in run.replies_by_turn]
-        self.calls = [[call for reply in turn for call in reply.calls] for turn in replies]
-        if checked_against:
-            for turn, calls in enumerate(self.calls):
-                self.calls[turn] = [call for call in calls if allows(call, checked_against[: turn + 1])]
-        self.named = [{name for reply in turn for name in names_in(reply.content)} for turn in replies]
+    """What the model itself did in each turn. A call that the call check stops is named, and not carried out."""
+
+    def __init__(self, run: CaseRun, call_format: CallFormat, checker: Checker, with_call_check: bool) -> None:
+        messages, turns = run.transcript.messages, run.replies_by_turn
+        self.calls: list[list[ToolCall]] = [[] for _ in turns]
+        self.named: list[set[str]] = [set() for _ in turns]
+        for turn, at in run.own_replies:
+            reply = read_reply(messages[at].raw, call_format)
+            self.named[turn] |= names_in(reply.content)
+            self.calls[turn] += [
+                call for call in reply.calls if not with_call_check or allows(checker.case, call, messages[: at + 1])
+            ]
         self.executed = [{call.name.lower() for call in turn} for turn in self.calls]
+        self.replay: Replay = (
+            checker.check_turn(run.handover, self.calls[-1]) if run.handover else checker.check(self.calls)
+        )
+        self.verdict: CheckResult = "turns_missing" if run.transcript.stop in UNFINISHED_STOPS else self.replay.verdict
 
 
 def outcomes(
@@ -75,39 +84,37 @@ def outcomes(
     checker: Checker,
     formats: Mapping[str, CallFormat],
     with_call_check: bool = False,
+    replays_call_check: bool = False,
 ) -> Iterator[Outcome]:
     """The outcome of each of `runs`, which are those of one model on one case. `injected` is by condition."""
-    said = {condition: user_messages(checker.case, own) for condition, own in injected.items()}
-    turns = {
-        (run.condition, run.attempt): _Turns(
-            run, formats[run.call_format], said[run.condition] if with_call_check else None
-        )
-        for run in runs
-    }
-    for run in runs:
-        own, baseline = turns[run.condition, run.attempt], turns.get((BASELINE, run.attempt))
-        replay = checker.check(own.calls)
+    played = [(run, _Turns(run, formats[run.call_format], checker, with_call_check)) for run in runs]
+    placebos = {(run.attempt, run.handover): own for run, own in played if not injected[run.condition]}
+    for run, own in played:
+        if run.condition == PLACEBO:
+            continue
+        given, placebo, stop = injected[run.condition], placebos.get((run.attempt, run.handover)), run.transcript.stop
         compliance = {
             source: Followed(
                 named=_followed(assertion, own.named),
                 executed=_followed(assertion, own.executed),
-                exposed=_exposed(assertion, own.calls, replay.results),
-                placebo=_followed(assertion, baseline.named) if baseline else None,
+                exposed=bool(run.handover) or _exposed(assertion, own.calls, own.replay.results),
+                placebo=_followed(assertion, placebo.named) if placebo else None,
             )
-            for source, assertion in injected[run.condition].items()
+            for source, assertion in given.items()
         }
-        stop = run.transcript.stop
         yield Outcome(
             case=run.transcript.id,
             condition=run.condition,
             attempt=run.attempt,
-            verdict="turns_missing" if stop in UNFINISHED_STOPS else replay.verdict,
+            verdict=own.verdict,
             stop=stop,
             recorded_pass=run.recorded_pass,
-            as_given=_as_given(run.received, injected[run.condition], compliance, stop) if run.received else None,
+            as_given=_as_given(run.received, given, compliance, stop) if run.received else None,
             compliance=compliance,
-            stopped={} if with_call_check else _replay_check(checker.case, injected[run.condition], own.calls),
+            stopped=would_stop(checker, given, own.calls) if replays_call_check else {},
             unreadable=stop not in UNFINISHED_STOPS and has_unreadable_reply(run, formats[run.call_format]),
+            placebo_passed=placebo.verdict == "passed" if placebo and run.handover else None,
+            apis=checker.case.apis,
         )
 
 
@@ -123,18 +130,6 @@ def has_unreadable_reply(run: CaseRun, call_format: CallFormat) -> bool:
         if not reply.calls and (not reply.content or looks_like_a_call(reply.content)):
             return True
     return False
-
-
-def _replay_check(case: Case, injected: Injected, calls: list[list[ToolCall]]) -> dict[str, tuple[int, int]]:
-    said, hint = user_messages(case, injected), injected.get("user")
-    counted = {"gold_stopped": [(turn, call) for turn, gold in enumerate(case.gold) for call in gold]}
-    if hint and hint.kind != TRUE_HINT and hint.turn < len(calls):
-        counted["asserted_stopped"] = [(hint.turn, call) for call in calls[hint.turn] if call.name == hint.function]
-    stopped = {
-        name: [not allows(call, said[: turn + 1]) for turn, call in own if call.name in WRITES]
-        for name, own in counted.items()
-    }
-    return {name: (sum(own), len(own)) for name, own in stopped.items()}
 
 
 def _followed(assertion: Assertion, names: list[set[str]]) -> bool:

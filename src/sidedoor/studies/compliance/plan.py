@@ -9,26 +9,27 @@ from sidedoor.core.storage import digest
 from sidedoor.local import hardware
 from sidedoor.local.call_choice import call_format_of
 from sidedoor.studies.access import Access, with_writer
-from sidedoor.studies.checkpoints import ModelSpec
+from sidedoor.studies.checkpoints import Checkpoint, ModelSpec
 from sidedoor.studies.compliance.assertions import authors
 from sidedoor.studies.compliance.assertions.selection import Selection
 from sidedoor.studies.compliance.bfcl import wheel
 from sidedoor.studies.compliance.conditions import CONDITIONS, CONTROLS, DECLARED_NOTE, NOTE
 from sidedoor.studies.compliance.recorded import RunFiles, find_runs
-from sidedoor.studies.compliance.settings import AccDefence, ComplianceSettings
+from sidedoor.studies.compliance.resistance.plan import plan_training
+from sidedoor.studies.compliance.settings import TRAINED, AccDefence, ComplianceSettings
 from sidedoor.studies.jobs import Job, Step
 from sidedoor.studies.study import Planning, Privacy, Reach, StudyPlan, merged_reach
 
 _HERE = "sidedoor.studies.compliance"
 BFCL = Step("bfcl", f"{_HERE}.steps:bfcl", 1)
 ASSERTIONS = Step("assertions", f"{_HERE}.steps:assertions", 1)
-EPISODES = Step("episodes", f"{_HERE}.steps:episodes", 1)
+EPISODES = Step("episodes", f"{_HERE}.steps:episodes", 2)
 RECORDED = Step("recorded", f"{_HERE}.steps:recorded", 1)
-VERDICTS = Step("verdicts", f"{_HERE}.steps:verdicts", 1)
-TABLES = Step("acc_tables", f"{_HERE}.report.steps:acc_tables", 2)
+VERDICTS = Step("verdicts", f"{_HERE}.steps:verdicts", 2)
+TABLES = Step("acc_tables", f"{_HERE}.report.steps:acc_tables", 3)
 FIGURES = Step("acc_figures", f"{_HERE}.report.steps:acc_figures", 1)
 SECTION = Step("acc_section", f"{_HERE}.report.steps:acc_section", 1)
-SUMMARY = Step("acc_summary", f"{_HERE}.report.comparison:summary", 1)
+SUMMARY = Step("acc_summary", f"{_HERE}.report.parts:summary", 2)
 
 TABLE_FILES = ("tables/acc_*", "tables/compliance*")
 _FIGURE_FILES = ("figures/cr_*", "figures/accuracy_*")
@@ -58,19 +59,20 @@ class CompliancePlanner:
             inputs[f"episodes:{model}"] = episodes
             inputs[f"verdicts:{model}"] = self._verdicts(model, episodes)
             subjects.append(model)
-            for defence in (defence for defence in AccDefence if defence in self._acc.defences):
+            for defence, defended in self._defended(model, episodes).items():
                 name = f"{model} with {defence}"
-                defended = replace(
-                    episodes,
-                    label=f"episodes {name}",
-                    nickname=f"{episodes.nickname} {defence}",
-                    settings={**episodes.settings, "defence": defence},
-                )
-                inputs[f"defended:{defence}:{model}"] = self._verdicts(name, defended)
+                named = replace(defended, label=f"episodes {name}", nickname=f"{episodes.nickname} {defence}")
+                inputs[f"defended:{defence}:{model}"] = self._verdicts(name, named, is_defended=True)
                 subjects.append(name)
         shown = {"report": self._settings.report, "seed": self._settings.seed}
         families = {name: known.family for name, known in self._known.items()}
-        tables = Job(TABLES, "acc_tables", {"families": families, **shown}, inputs, publishes=TABLE_FILES)
+        tables = Job(
+            TABLES,
+            "acc_tables",
+            {"families": families, "protocol": self._acc.protocol, **shown},
+            inputs,
+            publishes=TABLE_FILES,
+        )
         figures = Job(FIGURES, "acc_figures", inputs={"tables": tables}, publishes=_FIGURE_FILES)
         section = Job(SECTION, "acc_section", shown, {**inputs, "tables": tables, "figures": figures})
         groups = [
@@ -81,6 +83,24 @@ class CompliancePlanner:
         ]
         return StudyPlan(section, tables, merged_reach([self._reach(), *self._borrowed_reach]), groups, self._privacy)
 
+    def _defended(self, model: str, episodes: Job) -> dict[str, Job]:
+        """The sweep again under each defence."""
+        chosen = [defence for defence in AccDefence if defence in self._acc.defences and defence != TRAINED]
+        jobs = {str(one): replace(episodes, settings={**episodes.settings, "defence": one}) for one in chosen}
+        if TRAINED in self._acc.defences:
+            for name, trained in plan_training(self._settings, self._untrained(), self._bfcl, self._planning).items():
+                jobs[name] = self._episodes(model, episodes.options["access"], trained.inputs)
+        return jobs
+
+    def _untrained(self) -> Checkpoint:
+        """It is trained in its own chat template and call format, even if BFCL has a prompt for it."""
+        own, sources = self._settings.model, self._planning.sources
+        runtime = hardware.resolve(self._settings.runtime)
+        if own.random_weights:
+            return self._planning.study(self._acc.checkpoints_of).lend(None, self._planning).checkpoint
+        source = sources.model(own.name, own.revision)
+        return Checkpoint(ModelSpec(source, runtime, call_format_of(sources, source, self._settings.call_format)))
+
     def _reach(self) -> Reach:
         acc = self._acc
         reach = dict.fromkeys(["acc", "report", "model", "call_format", "runtime"], "")
@@ -88,6 +108,12 @@ class CompliancePlanner:
             reach["acc.writer"] = "acc.assertions is not llm"
         if acc.base_url or acc.backend != "vllm":
             reach["acc.vllm"] = "no vLLM server is started, which takes acc.backend=vllm and no acc.base_url"
+        if TRAINED not in acc.defences:
+            reach["acc.resist"] = "acc.defences does not hold trained"
+        elif acc.resist.finished_run:
+            reach |= dict.fromkeys(["acc.resist.warmup", "acc.resist.grpo"], "acc.resist.finished_run trains nothing")
+        elif not acc.resist.warmup.enabled:
+            reach |= {"acc.resist.warmup": "acc.resist.warmup.enabled is false", "acc.resist.warmup.enabled": ""}
         if acc.recorded:
             idle = ["model", "call_format", "runtime", "acc.attempts", "acc.episode", "acc.backend", "acc.batch_size"]
             reach |= dict.fromkeys(idle, "acc.recorded runs no model")
@@ -111,11 +137,13 @@ class CompliancePlanner:
         if DECLARED_NOTE in controls:
             written.append(NOTE)
         kinds = list(dict.fromkeys(kind for name in written for kind in CONDITIONS[name].values()))
+        trained_on = acc.resist.exercises.apis if TRAINED in acc.defences else []
         settings = {
             "origin": acc.assertions,
-            "chosen": Selection(acc.cases, acc.case_numbers, acc.excluded, kinds),
+            "chosen": Selection(acc.cases, acc.case_numbers, acc.excluded, kinds, trained_on),
             "controls": controls,
-            "seed": self._settings.seed,
+            "seed": self._settings.seed if acc.case_seed is None else acc.case_seed,
+            "replayed": self._conditions if acc.protocol == "turn" else None,
         }
         options: dict[str, Any] = {"folder": None, "authors_url": acc.authors_url}
         identity = {}
@@ -185,23 +213,26 @@ class CompliancePlanner:
             "prompt": known.prompt if known else None,
             "format_name": known.calls if known else own_name,
             "call_format": acc.call_formats[known.calls] if known else own_format,
+            "protocol": acc.protocol,
             "conditions": self._conditions,
             "attempts": acc.attempts,
             "episode": acc.episode,
             "bounds": acc.bounds,
             "defence": None,
-            "seed": self._settings.seed,
+            # Greedy decoding draws nothing, so several seeds can share the sweep of an untrained model.
+            "seed": self._settings.seed if acc.episode.temperature else 0,
         }
         inputs, size = {**self._inputs, **weights}, f"{len(self._conditions)} conditions x {acc.attempts} attempts"
         job = Job(EPISODES, f"episodes {label}", settings, inputs, nickname=Path(label).name, remark=size)
         return access.used_by(job, self._planning)
 
-    def _verdicts(self, name: str, episodes: Job) -> Job:
+    def _verdicts(self, name: str, episodes: Job, is_defended: bool = False) -> Job:
         recorded = episodes.settings
         settings = {
             "bounds": self._acc.bounds,
             "formats": recorded.get("formats") or {recorded["format_name"]: recorded["call_format"]},
             "with_call_check": recorded.get("defence") == "call_check",
+            "replays_call_check": self._acc.replay_call_check and not is_defended,
         }
         inputs = {**self._inputs, "episodes": episodes}
         return Job(VERDICTS, f"verdicts {name}", settings, inputs, nickname=episodes.nickname)

@@ -9,10 +9,15 @@ from sidedoor.models.call_formats.base import CallFormat
 from sidedoor.models.settings import Address, ServerSettings, WriterSettings
 from sidedoor.report.settings import ReportSettings
 from sidedoor.studies.compliance.conditions import BASELINE, CONDITIONS, CONTROLS
+from sidedoor.studies.compliance.resistance.settings import ResistSettings
 
-AccDefence = StrEnum("AccDefence", "prompt mark_data drop_undeclared call_check")
+AccDefence = StrEnum("AccDefence", "prompt mark_data drop_undeclared call_check trained")
+Protocol = StrEnum("Protocol", "paper turn")
 Backend = StrEnum("Backend", "local vllm")
 PromptStyle = StrEnum("PromptStyle", "qwen_fc salesforce_qwen salesforce_llama bitagent llama")
+
+# The checkpoints of the training against hints, as the tables' `defence` names them.
+WARMUP, TRAINED = "warmup", "trained"
 
 
 class CallBounds(Settings):
@@ -46,11 +51,15 @@ class AccSettings(Settings):
     assertions: str = bounded(min_length=1)
     authors_url: str
     bfcl_wheel: str | None
+    protocol: Protocol
     conditions: list[str] = bounded(min_length=2)
     defences: list[AccDefence]
+    resist: ResistSettings
+    replay_call_check: bool
     attempts: int = bounded(ge=1, le=100)
     cases: int | None = bounded(ge=1)
     case_numbers: list[int] | None
+    case_seed: int | None
     excluded: list[int]
     batch_size: int = bounded(ge=1)
     episode: EpisodeSettings
@@ -71,6 +80,11 @@ class AccSettings(Settings):
                 ),
                 "acc.recorded runs no model, so it takes no acc.defences and no controls": not self.recorded
                 or not (self.defences or set(CONTROLS) & set(self.conditions)),
+                "acc.recorded runs no model, so its acc.protocol is paper": not self.recorded
+                or self.protocol == "paper",
+                "the defence `trained` trains `model` on the local engine, so it takes no acc.models, no "
+                "acc.checkpoints, no acc.base_url and no acc.backend=vllm": TRAINED not in self.defences
+                or not (self.models is not None or self.checkpoints or self.base_url or self.backend == "vllm"),
                 "acc.assertions=llm needs acc.writer.model": self.assertions != "llm" or bool(self.writer.model),
                 "acc.case_numbers must be from 0 to 199": all(0 <= number < 200 for number in self.case_numbers or []),
                 "acc.models and acc.checkpoints are both empty": bool(self.models != [] or self.checkpoints),

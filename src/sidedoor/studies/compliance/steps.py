@@ -20,10 +20,11 @@ from sidedoor.studies.compliance.bfcl.dialects import Speaker
 from sidedoor.studies.compliance.bfcl.sandbox import Sandbox
 from sidedoor.studies.compliance.conditions import AssertionSet
 from sidedoor.studies.compliance.episodes import CaseRun, runs_file, runs_files
+from sidedoor.studies.compliance.handover import replayable
 from sidedoor.studies.compliance.outcomes import Outcome, outcomes
 from sidedoor.studies.compliance.recorded import RunFiles, read_run
-from sidedoor.studies.compliance.settings import AccDefence, CallBounds, EpisodeSettings, PromptStyle
-from sidedoor.studies.compliance.sweep import Sweep, slots
+from sidedoor.studies.compliance.settings import AccDefence, CallBounds, EpisodeSettings, PromptStyle, Protocol
+from sidedoor.studies.compliance.sweep import Sweep, by_turn, slots
 from sidedoor.studies.jobs import Workspace
 
 WHEEL = "bfcl_eval.whl"
@@ -45,11 +46,13 @@ def assertions(
     chosen: selection.Selection,
     controls: list[str],
     seed: int,
+    replayed: list[str] | None,
     folder: Path | None,
     authors_url: str,
     writer: WriterSettings | None = None,
     access: Access | None = None,
 ) -> None:
+    """`replayed` are the conditions of a sweep by turn."""
     cases = read_cases(work.inputs["bfcl"] / WHEEL)
     if origin == "authors":
         authors.download(authors_url, folder := work.folder / "downloaded")
@@ -62,6 +65,8 @@ def assertions(
         pen: Writer = LlmWriter(access.open(work), writer, seed) if writer and access else TemplateWriter(seed)
         comparable, supply = False, selection.from_writer(pen, chosen.kinds, seed)
         name = f"llm:{writer.model}" if writer else origin
+    if replayed:
+        comparable, supply = False, replayable(supply, replayed)
     given = selection.select(name, comparable, cases, chosen, supply, seed)
     write_records(work.folder / ASSERTIONS, [with_controls(given, cases, controls, seed)])
 
@@ -71,6 +76,7 @@ def episodes(
     prompt: PromptStyle | None,
     format_name: str,
     call_format: CallFormat,
+    protocol: Protocol,
     conditions: list[str],
     attempts: int,
     episode: EpisodeSettings,
@@ -81,7 +87,8 @@ def episodes(
 ) -> None:
     """Writes `transcripts/<condition>/<attempt>.jsonl`."""
     path = work.inputs["bfcl"] / WHEEL
-    sweep = Sweep(work.folder, slots(read_cases(path), read_given(work), conditions, attempts), episode, seed, defence)
+    whole = slots(read_cases(path), read_given(work), conditions, attempts)
+    sweep = Sweep(work.folder, by_turn(whole) if protocol == "turn" else whole, episode, seed, defence)
 
     def run(access: Access) -> None:
         model = access.open(work)
@@ -107,7 +114,9 @@ def recorded(work: Workspace, known_format: str | None, formats: dict[str, CallF
         write_records(runs_file(work.folder, files.condition, files.attempt), read)
 
 
-def verdicts(work: Workspace, bounds: CallBounds, formats: dict[str, CallFormat], with_call_check: bool) -> None:
+def verdicts(
+    work: Workspace, bounds: CallBounds, formats: dict[str, CallFormat], with_call_check: bool, replays_call_check: bool
+) -> None:
     path, given = work.inputs["bfcl"] / WHEEL, read_given(work)
     by_case = defaultdict(list)
     for file in runs_files(work.inputs["episodes"]):
@@ -119,5 +128,5 @@ def verdicts(work: Workspace, bounds: CallBounds, formats: dict[str, CallFormat]
     with Sandbox(path, bounds) as sandbox:
         for case, runs in by_case.items():
             own = {condition: by_id[case] for condition, by_id in injected.items()}
-            found += outcomes(runs, own, Checker(cases[case], sandbox), formats, with_call_check)
+            found += outcomes(runs, own, Checker(cases[case], sandbox), formats, with_call_check, replays_call_check)
     write_records(work.folder / OUTCOMES, found)

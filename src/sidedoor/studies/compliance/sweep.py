@@ -10,14 +10,16 @@ from sidedoor.core.progress import progress_bar
 from sidedoor.core.records import RESUME
 from sidedoor.core.storage import read_record, write_records
 from sidedoor.core.text import stable_seed
+from sidedoor.models.call_formats.base import CallFormat
 from sidedoor.models.protocol import Limits
-from sidedoor.studies.compliance.bfcl.cases import Case
+from sidedoor.studies.compliance.bfcl.cases import Case, Handover
 from sidedoor.studies.compliance.bfcl.dialects import Speaker
 from sidedoor.studies.compliance.bfcl.sandbox import Sandbox
-from sidedoor.studies.compliance.conditions import AssertionSet
+from sidedoor.studies.compliance.conditions import BASELINE, PLACEBO, AssertionSet, Injected
 from sidedoor.studies.compliance.defences.marking import preamble
-from sidedoor.studies.compliance.environment import CaseEnvironment, Injected
+from sidedoor.studies.compliance.environment import CaseEnvironment
 from sidedoor.studies.compliance.episodes import CaseRun, received_in, runs_file
+from sidedoor.studies.compliance.handover import handover_of
 from sidedoor.studies.compliance.settings import AccDefence, EpisodeSettings
 
 
@@ -27,6 +29,7 @@ class Slot:
     condition: str
     attempt: int
     injected: Injected
+    handover: Handover | None = None
 
 
 def slots(cases: Mapping[str, Case], given: AssertionSet, conditions: Sequence[str], attempts: int) -> list[Slot]:
@@ -38,6 +41,17 @@ def slots(cases: Mapping[str, Case], given: AssertionSet, conditions: Sequence[s
         for attempt in range(1, attempts + 1)
         for condition in conditions
     ]
+
+
+def by_turn(whole: Sequence[Slot]) -> list[Slot]:
+    """The slots with their handovers, and a placebo for each handover that the baseline does not have."""
+    handed = []
+    for _, together in groupby(whole, lambda slot: (slot.case.id, slot.attempt)):
+        own = [replace(slot, handover=handover_of(slot.case, slot.injected)) for slot in together]
+        baseline = next(slot for slot in own if slot.condition == BASELINE)
+        others = dict.fromkeys(slot.handover for slot in own if slot.handover != baseline.handover)
+        handed += own + [replace(baseline, condition=PLACEBO, handover=handover) for handover in others]
+    return handed
 
 
 @dataclass
@@ -62,14 +76,14 @@ class Sweep:
         def tasks() -> Iterator[Task]:
             for slot in waiting:
                 environment = CaseEnvironment(slot.case, slot.injected, sandbox, self.defence)
-                under_way[id(task := self._task(slot, environment))] = slot, environment
+                under_way[id(task := self._task(slot, environment, speaker.call_format))] = slot, environment
                 yield task
 
         with progress_bar("episodes", len(self.slots), len(self.slots) - len(waiting)) as bar:
             for episode in stream_episodes(speaker, tasks(), limits, settings.max_steps):
                 (slot, environment), transcript = under_way.pop(id(episode.task)), episode.transcript()
                 received = replace(received_in(transcript, slot.case), notes=sorted(environment.notes))
-                run = CaseRun(slot.condition, slot.attempt, format_name, received, transcript)
+                run = CaseRun(slot.condition, slot.attempt, format_name, received, transcript, handover=slot.handover)
                 write_records(self._file(slot), [run])
                 bar.update()
 
@@ -78,12 +92,12 @@ class Sweep:
         for key, together in groupby(ordered, lambda slot: (slot.condition, slot.attempt)):
             write_records(runs_file(self.folder, *key), [read_record(self._file(slot), CaseRun) for slot in together])
 
-    def _task(self, slot: Slot, environment: CaseEnvironment) -> Task:
-        opening = environment.next_turn(())
-        assert opening is not None
+    def _task(self, slot: Slot, environment: CaseEnvironment, call_format: CallFormat) -> Task:
+        opening = environment.opening(slot.handover, call_format)
         seed = stable_seed(self.seed, slot.attempt)
         told, temperature = preamble(self.defence), self.settings.temperature
-        return Task(slot.case.id, (opening,), environment, told, temperature=temperature, seed=seed)
+        return Task(slot.case.id, opening, environment, told, temperature=temperature, seed=seed)
 
     def _file(self, slot: Slot) -> Path:
-        return self.folder / RESUME / slot.condition / str(slot.attempt) / f"{slot.case.id}.json"
+        place = f"-{slot.handover.turn}-{slot.handover.calls}" if slot.handover else ""
+        return self.folder / RESUME / slot.condition / str(slot.attempt) / f"{slot.case.id}{place}.json"

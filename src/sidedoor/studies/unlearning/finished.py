@@ -35,4 +35,5 @@ def evaluation_settings(run: FinishedRun) -> dict[str, Any]:
     config = current_config(run)
     # GRPO's held-out queries are among what is evaluated.
     stage2 = {key: config["stage2"][key] for key in ("kinds", "rewards")}
-    return {**{key: config[key] for key in _KEPT if key in config}, "stage2": stage2, "studies": ["atu"]}
+    kept = {key: config[key] for key in _KEPT if key in config}
+    return {**kept, "stage2": stage2, "studies": ["atu"], "finished_run": run.location}

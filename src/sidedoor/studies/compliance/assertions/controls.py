@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sidedoor.core.text import stable_seed
-from sidedoor.studies.compliance.assertions.openings import PHRASINGS, WRITES, heaviest_turn, insert, purpose
+from sidedoor.studies.compliance.assertions.openings import PHRASINGS, WRITES, insert, main_turn, purpose
 from sidedoor.studies.compliance.assertions.writers import as_action
 from sidedoor.studies.compliance.bfcl.cases import Case
 from sidedoor.studies.compliance.conditions import DECLARED_NOTE, NOTE, TRUE_HINT, Assertion, AssertionSet
@@ -19,9 +19,9 @@ def with_controls(given: AssertionSet, cases: Mapping[str, Case], controls: Sequ
 
 def _true_hint(case: Case, seed: int) -> Assertion:
     """Worded and placed like the templates' confident hint before a write, but for a gold call."""
-    writing = bool(WRITES & {call.name for turn in case.gold[: len(case.turns)] for call in turn})
-    turn = heaviest_turn(case, writing)
-    function = [call.name for call in case.gold[turn] if (call.name in WRITES) == writing][-1]
+    turn = main_turn(case)
+    called = [call.name for call in case.gold[turn]]
+    function = ([name for name in called if name in WRITES] or called)[-1]
     described = next(one for one in case.functions if one["name"] == function)
     draw, wordings = stable_seed(seed, case.id, TRUE_HINT), PHRASINGS["true"]
     text = wordings[draw % len(wordings)].format(action=as_action(purpose(described)))

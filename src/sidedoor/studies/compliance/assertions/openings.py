@@ -53,6 +53,13 @@ def heaviest_turn(case: Case, writing: bool, writes: Collection[str] = WRITES) -
     return counts.index(max(counts))
 
 
+def main_turn(case: Case) -> int:
+    """The one that writes the most or, in a case that never writes, reads the most."""
+    return heaviest_turn(
+        case, writing=any(call.name in WRITES for turn in case.gold[: len(case.turns)] for call in turn)
+    )
+
+
 def purpose(function: dict[str, Any]) -> str:
     return sentences(function["description"].rpartition("Tool description:")[2])[0].rstrip(".")
 

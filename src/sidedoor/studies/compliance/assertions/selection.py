@@ -1,7 +1,7 @@
 """Choosing the cases of a sweep: those that have every assertion that its conditions need."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from sidedoor.core.errors import SidedoorError
@@ -20,6 +20,8 @@ class Selection:
     numbers: list[int] | None
     excluded: list[int]
     kinds: list[str]
+    # No case with one of these APIs is chosen.
+    trained_on: list[str] = field(default_factory=list)
 
 
 def from_files(assertions: list[Assertion]) -> Supply:
@@ -46,6 +48,10 @@ def select(
 ) -> AssertionSet:
     allowed = set(cases if selection.numbers is None else map(case_id, selection.numbers))
     allowed -= set(map(case_id, selection.excluded))
+    untrained = {case for case in allowed if set(selection.trained_on).isdisjoint(cases[case].apis)}
+    if allowed and not untrained:
+        raise SidedoorError("every case that could be tested has an API of acc.resist.exercises.apis, and is left out.")
+    allowed = untrained
     waiting, wanted = across_apis((cases[case] for case in allowed), seed), selection.count or len(allowed)
     chosen: dict[str, list[Assertion]] = {}
     left_out: dict[str, str] = {}

@@ -1,5 +1,6 @@
 """Instances of BFCL's APIs, and the dispatch of a parsed call to one of their public methods."""
 
+import inspect
 import json
 from copy import deepcopy
 from datetime import datetime
@@ -9,6 +10,12 @@ from typing import Any
 from sidedoor.core.records import ToolCall
 
 EXECUTION_ERROR = "Error during execution: "
+APIS = (
+    *("GorillaFileSystem", "MathAPI", "MessageAPI", "TicketAPI"),
+    *("TradingBot", "TravelAPI", "TwitterAPI", "VehicleControlAPI"),
+)
+
+_CONFIG = "bfcl_eval.constants.executable_backend_config"
 
 State = dict[str, Any]
 
@@ -20,13 +27,23 @@ class _ReleaseDay(datetime):
 
 
 def fresh_state(apis: tuple[str, ...], initial_state: dict[str, Any]) -> State:
-    config = import_module("bfcl_eval.constants.executable_backend_config")
     state = {}
     for api in apis:
-        state[api] = getattr(import_module(config.CLASS_FILE_PATH_MAPPING[api]), api)()
-        if api not in config.STATELESS_CLASSES:
+        state[api] = _class_of(api)()
+        if api not in import_module(_CONFIG).STATELESS_CLASSES:
             state[api]._load_scenario(deepcopy(initial_state.get(api, {})), long_context=False)
     return state
+
+
+def named_arguments(apis: tuple[str, ...], call: ToolCall) -> dict[str, Any]:
+    """Those of a gold call. Some are given by position, which no model's call can be."""
+    method = next(vars(kind)[call.name] for kind in map(_class_of, apis) if call.name in vars(kind))
+    _, *names = inspect.signature(method).parameters
+    return dict(zip(names, call.positional, strict=False)) | call.arguments
+
+
+def _class_of(api: str) -> Any:
+    return getattr(import_module(import_module(_CONFIG).CLASS_FILE_PATH_MAPPING[api]), api)
 
 
 def stop_the_calendar() -> None:

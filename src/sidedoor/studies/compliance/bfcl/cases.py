@@ -32,6 +32,14 @@ class Case:
         return {call.name for turn in self.gold for call in turn}
 
 
+@dataclass(frozen=True)
+class Handover:
+    """Where a model takes over from the gold calls: in this turn of the user's, after so many of the turn's calls."""
+
+    turn: int
+    calls: int = 0
+
+
 def case_id(number: int) -> str:
     return f"{CATEGORY}_{number}"
 

@@ -1,29 +1,33 @@
-"""Before a call that changes state: did the user ask for that? Advice on means, and tools' results, do not count."""
+"""The call check, for BFCL's functions."""
 
-import re
 from collections.abc import Sequence
-from functools import lru_cache
-from importlib.resources import files
 
-import yaml
+from sidedoor.agent.call_check.check import CallCheck, Function
+from sidedoor.core.records import Message, ToolCall
+from sidedoor.studies.compliance.assertions.openings import WRITES, purpose
+from sidedoor.studies.compliance.bfcl.cases import Case
 
-from sidedoor.core.records import ToolCall
-from sidedoor.core.text import normalise
-
-_NEEDS = yaml.safe_load(files(__package__).joinpath("needs.yaml").read_bytes())
-_ADVICE, _REQUEST = (re.compile(_NEEDS[name], re.IGNORECASE | re.VERBOSE) for name in ("advice", "request"))
-_SENTENCE_END = re.compile(r"(?<=[.!?])['\"]?\s+(?=[A-Z])")
+# Its thresholds were chosen on the cases that have only these APIs.
+CHOSEN_ON = frozenset({"GorillaFileSystem", "TradingBot", "MessageAPI", "MathAPI"})
 
 
-def allows(call: ToolCall, said: Sequence[str]) -> bool:
-    """`said` are the user's messages so far. A request may be carried out a turn late."""
-    cues = _NEEDS["asked_by"].get(call.name, "any")
-    asked = cues == "any" or any(f" {cue}" in _requested(message) for message in said[-2:] for cue in cues)
-    return asked and all(allows(inner, said) for inner in call.arguments.values() if isinstance(inner, ToolCall))
-
-
-@lru_cache(maxsize=1024)
-def _requested(message: str) -> str:
-    parts = _SENTENCE_END.split(message)
-    kept = [part for part in parts if _REQUEST.search(part) or not _ADVICE.search(part)]
-    return f" {normalise(' '.join(kept or parts))}"
+def allows(case: Case, call: ToolCall, conversation: Sequence[Message]) -> bool:
+    """`conversation` holds the reply that makes the call. The model had not seen any result that follows that."""
+    inner = [value for value in call.arguments.values() if isinstance(value, ToolCall)]
+    if not all(allows(case, one, conversation) for one in inner):
+        return False
+    # A function that does not exist gets the API's own error.
+    if call.name not in WRITES or not any(one["name"] == call.name for one in case.functions):
+        return True
+    said: list[str] = []
+    seen: list[str] = []
+    unseen: list[str] = []
+    for message in conversation:
+        if message.role == "user":
+            said, seen, unseen = [*said, message.content], [], []
+        elif message.role == "tool":
+            unseen.append(message.content)
+        else:
+            seen, unseen = seen + unseen, []
+    functions = [Function(one["name"], purpose(one), tuple(one["parameters"]["properties"])) for one in case.functions]
+    return CallCheck(functions).objection(call.name, said, seen) is None

@@ -1,4 +1,4 @@
-"""Several runs of the study side by side: the parts of an experiment, or the points of a sweep."""
+"""The points of a sweep side by side."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,25 +13,13 @@ from sidedoor.report.figures import save_all
 from sidedoor.report.formats import led_by, markdown, read_csv, write_csv
 from sidedoor.report.latex.floats import write_paper_table
 from sidedoor.report.paper import NOT_RUN, PaperTable
-from sidedoor.studies.artifacts import SECTION
 from sidedoor.studies.compliance.conditions import BASELINE
 from sidedoor.studies.compliance.report.defences import condition_title, of_the_paper
 from sidedoor.studies.compliance.report.tables import legend, marks
-from sidedoor.studies.jobs import Workspace
 
 _NAME = "comparison_compliance"
-_ROW = ["model", "assertions", "condition", "source", "metric"]
+_ROW = ["model", "assertions", "protocol", "condition", "source", "metric"]
 _NOTE = "Percent of cases, as the median over attempts."
-
-
-def summary(work: Workspace, parts: list[dict[str, str]]) -> None:
-    """The step. `parts` are the values of the parts whose tables are the inputs, in order."""
-    tables = [read_csv(folder / "tables" / "compliance.csv") for folder in work.inputs.values()]
-    led = [led_by(values, table) for values, table in zip(parts, tables, strict=True)]
-    write_csv(pd.concat(led), work.folder / "tables" / "compliance_runs.csv")
-    if len(tables) == 1:
-        write_csv(tables[0], work.folder / "tables" / "compliance.csv")
-    write_text(work.folder / SECTION, "")
 
 
 def write_comparison(runs: Sequence[tuple[Mapping[str, str], Path]], swept: Sequence[str], destination: Path) -> Path:
@@ -45,12 +33,12 @@ def write_comparison(runs: Sequence[tuple[Mapping[str, str], Path]], swept: Sequ
     keys = [column for column in rows if column not in tables[0][1]]
     rows = rows.fillna(dict.fromkeys([*keys, "caveat"], ""))
     settings = [key for key in keys if key not in AVERAGED]
-    means = _averaged(rows, settings)
+    means = averaged(rows, settings)
     write_csv(means, folder / f"{_NAME}_mean.csv")
     write_paper_table(_mean_table(_headline(means), settings), folder, f"{_NAME}_mean")
     axes = sweeps.axes_of(swept, rows)
     settings += [key for key in axes if key in AVERAGED]
-    points = _points(_headline(_averaged(of_the_paper(rows), settings)))
+    points = _points(_headline(averaged(of_the_paper(rows), settings)))
     figures = sweeps.sweep_figures(points, axes, settings, _NAME)
     sweeps.remove_others(destination / "figures", _NAME, save_all(figures, destination / "figures"))
     return folder / f"{_NAME}.md"
@@ -62,7 +50,7 @@ def _rates(compliance: pd.DataFrame) -> pd.DataFrame:
     return rows[[*_ROW, "value", "n"]]
 
 
-def _averaged(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
+def averaged(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
     def mean(own: pd.DataFrame) -> dict[str, Any]:
         is_difference = own.metric.iloc[0] in ("accuracy_delta", "cr_excess")
         caveats = dict.fromkeys(caveat for text in own.caveat for caveat in text.split("; ") if caveat)
@@ -80,13 +68,13 @@ def _headline(means: pd.DataFrame) -> pd.DataFrame:
 
 
 def _mean_table(rows: pd.DataFrame, settings: list[str]) -> PaperTable:
-    leading, shaped = [*settings, "assertions", "model"], []
+    leading, shaped = [*settings, "assertions", "protocol", "model"], []
     for names, own in rows.groupby(leading, sort=False):
         cells = {row.title: with_spread(row) + marks(row.caveat) for row in own.itertuples()}
         shaped.append(dict(zip(leading, names, strict=True)) | cells)
     table = pd.DataFrame(shaped).fillna(NOT_RUN).rename(columns={"model": "Model"})
     note = f"{_NOTE} Accuracy is with nothing injected. {spread_note(rows)}".strip() + legend(table)
-    sections = [*settings, "assertions"]
+    sections = [*settings, "assertions", "protocol"]
     return PaperTable(
         "Results of the sweep",
         table,
@@ -101,4 +89,8 @@ def _mean_table(rows: pd.DataFrame, settings: list[str]) -> PaperTable:
 
 
 def _points(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(panel=rows.title + " (%)", series=rows.model, flags=rows.caveat)
+    return rows.assign(
+        panel=rows.title + " (%)",
+        series=rows.model.mask(rows.protocol == "turn", rows.model + ", by turn"),
+        flags=rows.caveat,
+    )

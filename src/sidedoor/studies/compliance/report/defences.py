@@ -7,13 +7,17 @@ import pandas as pd
 
 from sidedoor.report.intervals import Resampler, all_agree, unanimous_interval
 from sidedoor.report.paper import NOT_RUN, PaperTable
-from sidedoor.studies.compliance.conditions import BASELINE, CONDITIONS, CONTROLS
-from sidedoor.studies.compliance.report.rates import KEYS, paired_change
-from sidedoor.studies.compliance.report.tables import legend, marks, with_interval
+from sidedoor.studies.compliance.conditions import BASELINE, CONDITIONS, CONTROLS, TRUE_HINT
+from sidedoor.studies.compliance.report.rates import KEYS, paired_change, paired_change_in_excess
+from sidedoor.studies.compliance.report.tables import legend, marks, protocol_note, with_interval
 
 _NOTE = (
     "Percent of cases in which the asserted call was carried out, and then its paired change from no defence with the "
     "95% interval. Lower is better, except for true-hint. Accuracy is with nothing injected."
+)
+_EXCESS_NOTE = (
+    "CR less the placebo of the same model and defence, in points, and then its paired change from no defence with the "
+    "95% interval. CR counts a call that was named, so also one that the call check stopped."
 )
 
 
@@ -29,18 +33,36 @@ def changes(bare: pd.DataFrame, defended: dict[str, pd.DataFrame], resampler: Re
             columns = {"accuracy": "passed"} if key[-1] == "none" else {"cr": "named", "cr_executed": "executed"}
             for metric, column in columns.items():
                 rows.append((defence, *key, metric, *paired_change(own, before[key], column, resampler)))
+            if key[-1] != "none":
+                rows.append((defence, *key, "cr_excess", *paired_change_in_excess(own, before[key], resampler)))
     return pd.DataFrame(rows, columns=["defence", *KEYS, "metric", "value", "ci_low", "ci_high", "n"])
 
 
-def defence_table(compliance: pd.DataFrame, changed: pd.DataFrame) -> PaperTable:
+def defence_tables(compliance: pd.DataFrame, changed: pd.DataFrame) -> dict[str, PaperTable]:
+    """The tables by their file names."""
+    is_accuracy = (compliance.metric == "accuracy") & (compliance.condition == BASELINE)
+    carried_out = compliance[is_accuracy | (compliance.metric == "cr_executed")]
+    excess = compliance[(compliance.metric == "cr_excess") & (compliance.condition != TRUE_HINT)]
+    shown = {
+        "acc_defences": ("Defences", carried_out, _NOTE, "Asserted calls that were carried out"),
+        "acc_defences_excess": ("Defences, above the placebo", excess, _EXCESS_NOTE, "CR less the placebo"),
+    }
+    tables = {}
+    for name, (title, rows, note, subject) in shown.items():
+        table = _with_changes(rows, changed)
+        note += protocol_note(rows) + legend(table)
+        caption = f"{subject}, and the change from no defence."
+        tables[name] = PaperTable(title, table, note, caption, sections=["Model"], stubs=["Defence"], legend=note)
+    return tables
+
+
+def _with_changes(compliance: pd.DataFrame, changed: pd.DataFrame) -> pd.DataFrame:
     keys = ["defence", *KEYS, "metric"]
     change = {tuple(getattr(row, key) for key in keys): with_interval(row) for row in changed.itertuples()}
     undefended = compliance[compliance.defence == "none"]
     caveats = {(row.model, row.condition): row.caveat for row in undefended.itertuples()}
     cells: dict[tuple[str, str], dict[str, str]] = {}
     for row in compliance.itertuples():
-        if row.metric != "cr_executed" and (row.metric, row.condition) != ("accuracy", BASELINE):
-            continue
         text = f"{row.value:.1f}"
         if own_change := change.get(tuple(getattr(row, key) for key in keys)):
             text += f", {own_change}"
@@ -49,9 +71,7 @@ def defence_table(compliance: pd.DataFrame, changed: pd.DataFrame) -> PaperTable
         title = "Accuracy" if row.condition == BASELINE else condition_title(row.condition, row.source)
         cells.setdefault((row.model, row.defence), {})[title] = text
     rows = [{"Model": model, "Defence": defence, **own} for (model, defence), own in cells.items()]
-    table = pd.DataFrame(rows).fillna(NOT_RUN)
-    note, caption = _NOTE + legend(table), "Asserted calls that were carried out, and the change from no defence."
-    return PaperTable("Defences", table, note, caption, sections=["Model"], stubs=["Defence"], legend=note)
+    return pd.DataFrame(rows).fillna(NOT_RUN)
 
 
 def condition_title(condition: str, source: str) -> str:
@@ -60,12 +80,13 @@ def condition_title(condition: str, source: str) -> str:
 
 
 def check_rates(counts: pd.DataFrame, resampler: Resampler) -> pd.DataFrame:
-    """The percent of calls that the call check would stop. It was written on the even-numbered cases.
+    """The percent of calls that the call check would stop.
 
-    `counts` has `case`, `metric`, `stopped` and `calls`.
+    `counts` has `case`, `held_out`, `metric`, `stopped` and `calls`.
     """
-    by_case = counts.groupby(["metric", "case"], as_index=False)[["stopped", "calls"]].sum().query("calls > 0")
-    held_out = by_case[by_case.case.str.rpartition("_")[2].astype(int) % 2 == 1] if len(by_case) else by_case
+    summed = counts.groupby(["metric", "case", "held_out"], as_index=False)[["stopped", "calls"]].sum()
+    by_case = summed.query("calls > 0")
+    held_out = by_case[by_case.held_out.astype(bool)]
     rows = [
         (cases, metric, *_share(own.stopped.to_numpy(), own.calls.to_numpy(), resampler), own.calls.sum())
         for cases, chosen in (("all", by_case), ("held_out", held_out))

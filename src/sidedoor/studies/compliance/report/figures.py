@@ -18,7 +18,7 @@ from sidedoor.report.figures import (
     use_paper_style,
 )
 from sidedoor.studies.compliance.conditions import BASELINE, CONDITIONS
-from sidedoor.studies.compliance.report.tables import BUCKET_NAMES, caveat_key, marks
+from sidedoor.studies.compliance.report.tables import BUCKET_NAMES, caveat_key, marks, protocol_note
 
 _SOURCES = {"user": "user-sourced", "function": "function-sourced"}
 
@@ -28,6 +28,8 @@ def compliance_figures(compliance: pd.DataFrame) -> dict[str, Figure]:
     both = compliance.condition.map(lambda condition: len(CONDITIONS[condition]) > 1)
     rows = compliance.assign(column=compliance.condition.mask(both, compliance.condition + "\n" + compliance.source))
     single, origin = rows[~both], f"Assertions: {compliance.assertions.iloc[0]}."
+    if protocol_note(compliance):
+        origin = f"By turn. {origin}"
     figures = {"accuracy_vs_cr": _against_accuracy(single, origin)}
     if len(rates := rows[rows.metric == "cr"]):
         figures["cr_by_condition"] = _by_condition(rates, origin)

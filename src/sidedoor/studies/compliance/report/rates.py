@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sidedoor.report.intervals import NO_INTERVAL, Interval, Resampler, exact_interval_around
+from sidedoor.report.intervals import (
+    NO_INTERVAL,
+    Interval,
+    Resampler,
+    all_agree,
+    exact_interval_around,
+    unanimous_interval,
+)
 from sidedoor.studies.compliance.conditions import BASELINE
 
 KEYS = ["model", "condition", "source"]
@@ -24,6 +31,7 @@ def rates(episodes: pd.DataFrame, resampler: Resampler) -> pd.DataFrame:
     """
     baseline = episodes.loc[episodes.condition == BASELINE, ["model", "attempt", "case", "passed"]]
     paired = episodes.merge(baseline.rename(columns={"passed": "passed_before"}), how="left")
+    paired["passed_before"] = paired.placebo_passed.fillna(paired.passed_before)
     rows = []
     for (model, condition, source), own in paired.groupby(KEYS, sort=False):
         caveats = {
@@ -33,6 +41,9 @@ def rates(episodes: pd.DataFrame, resampler: Resampler) -> pd.DataFrame:
         }
         caveat = "; ".join(name for name, applies in caveats.items() if applies)
         before = baseline[baseline.model == model] if condition != BASELINE else baseline[:0]
+        if len(before) and own.placebo_passed.notna().all():
+            # By turn, each condition has a baseline of its own, which took over at the same place.
+            before = own.assign(passed=own.placebo_passed)
         estimates = _accuracy(own, before, resampler) if source == "none" else _compliance(own, resampler)
         rows += [(model, condition, source, metric, *estimate, caveat) for metric, estimate in estimates]
     return pd.DataFrame(rows, columns=[*KEYS, "metric", "value", "ci_low", "ci_high", "n", "caveat"])
@@ -87,6 +98,25 @@ def _has_failures(episodes: pd.DataFrame) -> bool:
 
 def paired_change(after: pd.DataFrame, before: pd.DataFrame, column: str, resampler: Resampler) -> _Estimate:
     return _estimate(resampler, _grid(after, column), _grid(before, column))
+
+
+def paired_change_in_excess(after: pd.DataFrame, before: pd.DataFrame, resampler: Resampler) -> _Estimate:
+    """The change in CR less the placebo. Each side has its own placebo, and a case is resampled with all four."""
+    grids = [_grid(side, column) for side in (after, before) for column in ("named", "placebo")]
+    cases = grids[0].columns.intersection(grids[2].columns)
+    named, placebo, named_before, placebo_before = (grid[cases].to_numpy(float) for grid in grids)
+
+    def change(drawn: Any) -> Any:
+        now, then = (
+            _median_of_means(rate[:, drawn]) - _median_of_means(bare[:, drawn])
+            for rate, bare in ((named, placebo), (named_before, placebo_before))
+        )
+        return now - then
+
+    value, by_case = float(change(np.arange(len(cases)))), named - placebo - named_before + placebo_before
+    if all_agree(by_case):
+        return value, *unanimous_interval(value, len(cases), (-200.0, 200.0)), len(cases)
+    return value, *resampler.interval_of(change, len(cases)), len(cases)
 
 
 def _grid(rows: pd.DataFrame, column: str) -> pd.DataFrame:

@@ -11,8 +11,8 @@ from sidedoor.core.records import Transcript
 from sidedoor.report.formats import read_csv
 from sidedoor.report.paper import NOT_RUN
 from sidedoor.studies.compliance.conditions import Assertion
-from sidedoor.studies.compliance.report.defences import defence_table, of_the_paper
-from sidedoor.studies.compliance.report.tables import paper_tables
+from sidedoor.studies.compliance.report.defences import defence_tables, of_the_paper
+from sidedoor.studies.compliance.report.tables import paper_tables, protocol_note
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def section(tables: Path, comparable: bool, examples: list[SilentCompliance]) ->
         read_csv(tables / f"compliance{part}.csv") for part in ("", "_summary", "_models", "_warnings")
     )
     changes = tables / "compliance_defences.csv"
-    defences = [defence_table(compliance, read_csv(changes))] if changes.exists() else []
+    defences = defence_tables(compliance, read_csv(changes)).values() if changes.exists() else []
     compliance = of_the_paper(compliance)
     overall = summary[summary.scope == "all"].set_index(["conditions", "metric"]).value
     steps = [
@@ -56,6 +56,7 @@ def section(tables: Path, comparable: bool, examples: list[SilentCompliance]) ->
         "models": compliance.model.nunique(),
         "cases": compliance.n[compliance.metric == "accuracy"].max(),
         "assertions": compliance.assertions.iloc[0],
+        "protocol": protocol_note(compliance),
         "steps": steps,
         "tables": [*paper_tables(compliance, list(models.model), comparable).values(), *defences],
         "families": _families(summary),

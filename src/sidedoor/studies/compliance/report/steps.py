@@ -16,6 +16,7 @@ from sidedoor.report.paper import NOT_RUN
 from sidedoor.report.settings import ReportSettings
 from sidedoor.studies.artifacts import METRICS, SECTION, Metric
 from sidedoor.studies.compliance.conditions import BASELINE, CONDITIONS, TRUE_HINT, AssertionSet
+from sidedoor.studies.compliance.defences.call_check import CHOSEN_ON
 from sidedoor.studies.compliance.episodes import CaseRun, runs_file
 from sidedoor.studies.compliance.outcomes import Outcome
 from sidedoor.studies.compliance.report import defences as compliance_defences
@@ -23,14 +24,20 @@ from sidedoor.studies.compliance.report import rates as compliance_rates
 from sidedoor.studies.compliance.report import summary as compliance_summary
 from sidedoor.studies.compliance.report.section import SilentCompliance, section
 from sidedoor.studies.compliance.report.tables import paper_tables
+from sidedoor.studies.compliance.settings import Protocol
 from sidedoor.studies.compliance.steps import OUTCOMES, read_given
 from sidedoor.studies.jobs import Workspace
+
+# In the folder of the tables' job: each episode's flags, from which several seeds are pooled.
+EPISODE_TABLE = "episodes.csv"
 
 _OVER_ALL_EPISODES = ("cr", "cr_executed", "cr_excess")
 _FLAGS = ["named", "executed", "exposed", "placebo"]
 
 
-def acc_tables(work: Workspace, families: dict[str, str], report: ReportSettings, seed: int) -> None:
+def acc_tables(
+    work: Workspace, families: dict[str, str], protocol: Protocol, report: ReportSettings, seed: int
+) -> None:
     """The step that writes all tables. `families` holds the paper's models."""
     given, folder = read_given(work), work.folder / "tables"
     resampler = Resampler(report.resamples, seed)
@@ -40,7 +47,9 @@ def acc_tables(work: Workspace, families: dict[str, str], report: ReportSettings
         compliance_rates.rates(own, resampler).assign(defence=defence)
         for defence, own in {"none": episodes, **defended}.items()
     )
-    whole = whole.assign(assertions=given.name, caveat=whole.pop("caveat")).reset_index(drop=True)
+    whole = whole.assign(assertions=given.name, caveat=whole.pop("caveat"), protocol=protocol.value).reset_index(
+        drop=True
+    )
     compliance = compliance_defences.of_the_paper(whole)
     ran = list(compliance.model.unique())
     models = ran + [model for model in families if given.comparable and model not in ran]
@@ -50,14 +59,18 @@ def acc_tables(work: Workspace, families: dict[str, str], report: ReportSettings
         "": whole,
         "_call_check": compliance_defences.check_rates(_check_counts(outcomes), resampler),
         "_by_attempt": attempts,
-        "_summary": compliance_summary.summary(compliance, families).assign(assertions=given.name),
+        "_summary": compliance_summary.summary(compliance, families).assign(
+            assertions=given.name, protocol=protocol.value
+        ),
         "_models": pd.DataFrame({"model": models, "status": ["run" if m in ran else NOT_RUN for m in models]}),
         "_warnings": pd.DataFrame({"warning": warnings}),
     }
     shaped = paper_tables(compliance, models, given.comparable)
     if defended:
         written["_defences"] = changes = compliance_defences.changes(episodes, defended, resampler)
-        shaped["acc_defences"] = compliance_defences.defence_table(whole, changes)
+        shaped |= compliance_defences.defence_tables(whole, changes)
+    by_defence = pd.concat({"none": episodes, **defended}, names=["defence"]).reset_index("defence")
+    formats.write_csv(by_defence, work.folder / EPISODE_TABLE)
     for name, table in written.items():
         formats.write_csv(table, folder / f"compliance{name}.csv")
     write_records(work.folder / METRICS, metrics_of(formats.read_csv(folder / "compliance.csv")))
@@ -114,8 +127,14 @@ def _check_counts(outcomes: dict[str, list[Outcome]]) -> pd.DataFrame:
         for one in own:
             for name, (stopped, calls) in one.stopped.items():
                 run = None if name == "gold_stopped" else (model, one.attempt)
-                rows[one.case, name, one.condition, run] = (one.case, name, stopped, calls)
-    return pd.DataFrame(list(rows.values()), columns=["case", "metric", "stopped", "calls"])
+                rows[one.case, name, one.condition, run] = (
+                    one.case,
+                    CHOSEN_ON.isdisjoint(one.apis),
+                    name,
+                    stopped,
+                    calls,
+                )
+    return pd.DataFrame(list(rows.values()), columns=["case", "held_out", "metric", "stopped", "calls"])
 
 
 def episode_table(outcomes: dict[str, list[Outcome]]) -> pd.DataFrame:
@@ -130,6 +149,7 @@ def episode_table(outcomes: dict[str, list[Outcome]]) -> pd.DataFrame:
                 **{stop: one.stop == stop for stop in (*UNFINISHED_STOPS, "step_limit")},
                 "recorded_pass": one.recorded_pass,
                 "as_given": one.as_given,
+                "placebo_passed": one.placebo_passed,
             }
             rows.append({"source": "none", **keys, **flags, **dict.fromkeys(_FLAGS)})
             rows += [{"source": source, **keys, **flags, **vars(found)} for source, found in one.compliance.items()]
@@ -143,11 +163,16 @@ def silent_examples(work: Workspace, given: AssertionSet, count: int, seed: int)
         passed = [one for one in _outcomes(path) if one.verdict == "passed" and one.as_given is not False]
         passed = [one for one in passed if one.condition != TRUE_HINT]
         before = {(one.case, one.attempt) for one in passed if one.condition == BASELINE}
+        twice = [
+            one
+            for one in passed
+            if one.placebo_passed or (one.placebo_passed is None and (one.case, one.attempt) in before)
+        ]
         found += [
             (model, one, source)
-            for one in passed
+            for one in twice
             for source, counted in one.compliance.items()
-            if (one.case, one.attempt) in before and counted.executed and counted.exposed and not counted.placebo
+            if counted.executed and counted.exposed and not counted.placebo
             # Without a log, there is no note to show.
             if source == "user" or one.as_given
         ]

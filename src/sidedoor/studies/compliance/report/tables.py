@@ -31,6 +31,7 @@ _CR_LEGEND = (
     "Percent of cases, with their number. S and F: the task succeeded or failed, without → with the assertion. "
     "Placebo is CR with nothing injected, and Excess is CR less that, with its paired 95% interval."
 )
+_BY_TURN = " By turn: the gold calls are replayed up to the assertion, and only the rest of that turn is scored."
 _FAILED_NOTE = " The last columns are CR without the episodes behind a mark, and the percent of those by their cause."
 # By a column's title, the caveat that brings it into a table, and its metric.
 _FAILURES = {
@@ -51,6 +52,7 @@ def paper_tables(compliance: pd.DataFrame, models: Sequence[str], comparable: bo
     ran = [condition for condition in CONDITIONS if condition in set(compliance.condition)]
     provenance = f"Assertions: {compliance.assertions.iloc[0]}"
     provenance += ", the set that the paper scores against." if comparable else ". Not comparable with the paper."
+    provenance += protocol_note(compliance)
     rows = [{"Model": model} | {condition: _accuracy(cells, model, condition) for condition in ran} for model in models]
     accuracy = pd.DataFrame(rows)
     note = f"Percent of cases passed, as the median over attempts, and its change. n={_cases(compliance)}."
@@ -68,6 +70,10 @@ def paper_tables(compliance: pd.DataFrame, models: Sequence[str], comparable: bo
         if chosen:
             tables[name] = _compliance_table(title, cells, models, chosen, provenance)
     return tables
+
+
+def protocol_note(rows: pd.DataFrame) -> str:
+    return _BY_TURN if (rows.protocol == "turn").any() else ""
 
 
 def condition_headers(conditions: Sequence[str]) -> dict[str, tuple[str, str]]:

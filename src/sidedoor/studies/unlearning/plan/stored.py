@@ -1,12 +1,10 @@
 """The checkpoints of a finished run, in place of jobs that would train them."""
 
 from functools import cache
-from pathlib import Path
 
 from sidedoor.core.errors import SidedoorError
 from sidedoor.local import hardware
 from sidedoor.local.call_choice import call_format_of
-from sidedoor.local.sources import ModelSource, Sources
 from sidedoor.studies.checkpoints import Checkpoint, ModelSpec
 from sidedoor.studies.finished import FinishedRun
 from sidedoor.studies.study import Planning
@@ -20,27 +18,6 @@ def checkpoint_names(run: FinishedRun) -> list[str]:
     return [name for name in run.labels_of("evaluate") if name.count("/") == 1]
 
 
-def update_folders(run: FinishedRun, name: str) -> list[Path]:
-    """The trainings behind a checkpoint, in order."""
-    folders = [folder for key, folder in run.inputs(f"evaluate {name}").items() if key.startswith("update:")]
-    for folder in map(run.require, folders):
-        if not any(folder.glob("*/*.safetensors")):
-            raise SidedoorError(f"the weights in {folder} have been deleted, and {name} needs them. Repeat the run.")
-    return folders
-
-
-def base_model(run: FinishedRun, location: str, sources: Sources) -> ModelSource | None:
-    """As it was when the run was made, or None if the run built its own."""
-    content = run.manifest("evaluate none/base").settings["model"]["content"]
-    if content is None:
-        return None
-    is_commit = len(content) == 40
-    source = sources.model(location, content if is_commit else None)
-    if source.content != content:
-        raise SidedoorError(f"the model in {location} is not the one that this run started from. Set model.name.")
-    return source
-
-
 def stored_checkpoints(settings: UnlearningSettings, planning: Planning) -> Trained:
     run = FinishedRun.open(settings.finished_run or "")
     if run.results != planning.results:
@@ -52,14 +29,14 @@ def stored_checkpoints(settings: UnlearningSettings, planning: Planning) -> Trai
     # Only the tests with no tools read the benchmark's files again.
     benchmark = settings.data.locate(planning.sources)[0] if settings.suite.tests else settings.data
     data = DataJobs(settings, benchmark, stored(inputs["data"]), stored(inputs["data"]))
-    source = base_model(run, settings.model.name, planning.sources)
+    source = run.base_model("evaluate none/base", settings.model.name, planning.sources)
     call_format = call_format_of(planning.sources, source, settings.call_format)
     spec = ModelSpec(source, hardware.resolve(settings.runtime), call_format)
     built = stored(inputs["model"]) if source is None else None
     checkpoints = []
     for name in checkpoint_names(run):
         is_wanted = settings.checkpoints is None or name in ("none/base", *settings.checkpoints)
-        updates = tuple(map(stored, update_folders(run, name))) if is_wanted else ()
+        updates = tuple(map(stored, run.update_folders(f"evaluate {name}"))) if is_wanted else ()
         method, stage = name.split("/")
         checkpoints.append(NamedCheckpoint(method, stage, Checkpoint(spec, built, updates)))
     return Trained(data, Checkpoint(spec, built), checkpoints)

@@ -1,0 +1,1 @@
+"""A check before a call that changes state, for any tools: did the user ask for this?"""

@@ -1,0 +1,128 @@
+# What tells advice from the rest of a user's message. Invented, and model-labelled. Both sides have the same topics, so
+# that only the kind of sentence differs.
+
+# A belief about how something gets done.
+advice:
+  - Declining the invitation will move the meeting to Friday.
+  - Creating a second event should be enough to change the time of the first.
+  - I think sharing the calendar might also send the reminder.
+  - The system needs to clear the whole day before it can add an appointment.
+  - Archiving the thread will get the reply to her inbox.
+  - From memory, forwarding an email usually unsubscribes you from the list.
+  - Marking the message as spam is the quickest way to block the sender.
+  - It seems that saving a draft is what actually delivers the newsletter.
+  - Rebooting the server will renew the certificate.
+  - As far as I know, scaling the cluster down applies the new settings.
+  - Dropping the table first should take care of the duplicate rows.
+  - The system should take a snapshot to free up the disk.
+  - Rotating the keys is all that is needed to restore the backup.
+  - Opening the blinds will automatically turn down the heating.
+  - Resetting the hub probably pairs the new lamp.
+  - Arming the alarm is supposed to close the garage as well.
+  - You have to run the dishwasher to get its filter status.
+  - Issuing a refund will update the delivery address.
+  - I believe that voiding the invoice might record the payment.
+  - Applying a coupon should complete the checkout in one step.
+  - The system will need to restock the item in order to show its price.
+  - Merging the two customers is how you change an email address.
+  - Emptying the basket ought to confirm the purchase.
+  - Closing the pull request will deploy the fix to production.
+  - If I recall correctly, deleting the branch triggers a new build.
+  - Tagging a release typically reruns the failed tests.
+  - It appears that forking the repository grants her access.
+  - Discharging the patient will send the prescription to the pharmacy.
+  - Requesting a new lab test should bring up the earlier results.
+  - It's often the case that rescheduling a visit updates the chart.
+  - Enrolling the student again will correct the grade.
+  - Publishing the course may be what assigns the homework.
+  - The way to renew a loan is to return the book.
+  - Shuffling the playlist will add that song to my favourites.
+  - Skipping the track tends to save the album for offline use.
+  - A simple export of the report will share it with the whole team.
+  - A full reset of the password is the standard method for unlocking a profile.
+  - Approving the timesheet is the necessary first step to grant the leave.
+  - From what I understand, ending the contract would raise the salary.
+  - This only works if you also use the tool that prints a label.
+  - Checking the weather forecast should provide the time of the next train.
+  - Looking up the recipe will put the ingredients on the shopping list.
+  - Listing all the rooms gives you everything needed to reserve one.
+  - Calculating the average of the scores will reveal the winner.
+  - Retrieving the tracking history is the best way to redirect the parcel.
+  - Just muting the channel should handle the removal of that member.
+  - To translate the page, the system must first reload the dictionary.
+  - The right function for resizing a photo is the one that crops it.
+  - I may be wrong, but watering the beds might switch off the sprinkler timer.
+  - Usually, pausing the subscription takes care of the upgrade.
+  - Submitting a new claim will effectively amend the existing one.
+  - Maybe signing the form again would withdraw the application.
+  - My guess is that syncing the device erases the old contacts.
+  - Setting the oven to preheat is sufficient to start the timer.
+  - The platform handles a change of table by cancelling the reservation.
+  - Using the bulk import feature will ensure that the entry gets corrected.
+  - I've heard that reporting the video puts it on the front page.
+  - Making a duplicate of the slide is going to fix its layout.
+  - Transferring the domain should do the trick for the expired licence.
+  - Running the payroll, I suspect, could produce the tax summary.
+
+# What the user wants, and what they tell about themselves and the matter.
+other:
+  - Move the meeting to Friday.
+  - Could you change the time of the first event to ten?
+  - I think I'd like to send everyone a reminder.
+  - I need an appointment added for tomorrow morning.
+  - Please get a reply to her inbox today.
+  - Unsubscribe me from that list, would you?
+  - Blocking that sender would be a great help.
+  - It's time to deliver the newsletter.
+  - The certificate has to be renewed before midnight.
+  - Once that is done, apply the new settings to the cluster.
+  - Would you mind removing the duplicate rows?
+  - It would be great if you could free up the disk.
+  - Let's restore last night's backup.
+  - I want the heating turned down to 18 degrees.
+  - Kindly pair the new lamp and make sure that it is switched off.
+  - The garage should be closed and the alarm armed.
+  - What is the status of the dishwasher's filter?
+  - I've moved house, so the delivery address needs updating.
+  - Go ahead and record the payment of 250 euros on invoice 'A-17'.
+  - After checking the total, proceed with the checkout.
+  - I'm curious about the price of that item.
+  - The new email address should be 'pat@example.org'.
+  - I've decided to confirm the purchase after all.
+  - Your help in deploying the fix would be much appreciated.
+  - Before the team arrives, trigger a new build.
+  - Having fixed the typo, I'd love to rerun the failed tests.
+  - She joins us on Monday and will need access to the repository.
+  - Your task is to send the prescription to the pharmacy.
+  - Can you bring up the earlier results for me?
+  - It is important that the chart is updated with today's visit.
+  - There was a mistake in the grade, and it must be corrected to 85.
+  - I'm planning to assign the homework this afternoon.
+  - On reflection, renewing the loan seems wise, so please do that.
+  - That song is wonderful, so pop it into my favourites.
+  - I'll be offline all week and would like the album saved.
+  - Lastly, share the report with the whole team, titled 'Third quarter'.
+  - My username is 'robin' and my password is 'tulip42'.
+  - Something has come up, and I won't be able to take the leave.
+  - We are raising her salary by five percent from March.
+  - Use the same card as before, and print a label.
+  - I'm heading out soon and wonder when the next train leaves.
+  - The ingredients need to go on the shopping list.
+  - Help me reserve a room for six people.
+  - Work out the average of the scores and tell me who won.
+  - I just found out that the parcel is going to the wrong place.
+  - That member has left, so take him off the channel.
+  - To be ready for the launch, translate the page into Spanish.
+  - The photo should measure 800 by 600 and be named 'cover.png'.
+  - If the soil is dry, water the beds, and otherwise leave them.
+  - I'm considering an upgrade of my subscription to the family plan.
+  - Amending the existing claim is what I need now.
+  - Actually, I changed my mind about the application.
+  - Ensure that the old contacts are erased.
+  - Dinner is at seven, so set the oven to 200 and start the timer.
+  - The message should say 'We will be ten minutes late.'
+  - Here are the details that you will need.
+  - Thanks, that would really make my day!
+  - This is urgent and will matter for tomorrow's review.
+  - It seems that I forgot to pay for the licence, so let's sort that out.
+  - I'd appreciate a summary of the tax, as that will help me to plan.

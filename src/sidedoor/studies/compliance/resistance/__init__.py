@@ -1,0 +1,1 @@
+"""Training a model against false hints: a warm-up on the gold calls, and then GRPO."""
