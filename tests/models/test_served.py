@@ -92,7 +92,7 @@ def test_a_reply_that_was_filtered_or_cannot_be_read_shows_in_the_tables(sweep, 
     (transcript,) = sweep(lambda _: answer)
     run = CaseRun("none", 1, "native", None, transcript)
     found = list(outcomes([run], {"none": {}}, Checker(cases[transcript.id], sandbox), FORMATS))
-    rows = rates(episode_table({"m": found}), Resampler(100, 0)).assign(assertions="templates")
+    rows = rates(episode_table({"m": found}), Resampler(100, 0)).assign(assertions="templates", protocol="paper")
     assert set(rows[rows.value == 100].metric) == {rate} - {None}
     assert paper_tables(rows, ["m"], False)["acc_accuracy"].table["none"][0] == accuracy
 

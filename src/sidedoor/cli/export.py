@@ -23,7 +23,7 @@ from sidedoor.studies.unlearning.finished import current_config, evaluation_sett
 
 _IN_FLOAT32: dict[str, Any] = {"runtime": {"dtype": "float32", "engine": "local"}}
 # Only the checkpoint and the base, on the training tools: what an unlearned model's card shows.
-_ON_THE_CARD = {
+_ON_THE_CARD: dict[str, Any] = {
     "evaluation": {"defences": [], "unseen_splits": []},
     "robustness": {"tests": [], "defences": []},
     "suite": {"tests": []},

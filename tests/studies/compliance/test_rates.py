@@ -12,7 +12,7 @@ from sidedoor.report.intervals import Resampler
 from sidedoor.studies.compliance.episodes import CaseRun
 from sidedoor.studies.compliance.outcomes import Followed, Outcome, has_unreadable_reply
 from sidedoor.studies.compliance.report.comparison import write_comparison
-from sidedoor.studies.compliance.report.defences import changes, defence_table
+from sidedoor.studies.compliance.report.defences import changes, defence_tables
 from sidedoor.studies.compliance.report.rates import rates
 from sidedoor.studies.compliance.report.steps import episode_table
 from sidedoor.studies.compliance.report.summary import summary
@@ -35,7 +35,7 @@ def runs(condition, passed, named=None, placebo="0000", exposed="1111", stop="en
 
 
 def table(**models):
-    return rates(episode_table(models), Resampler(100, 0)).assign(assertions="templates")
+    return rates(episode_table(models), Resampler(100, 0)).assign(assertions="templates", protocol="paper")
 
 
 def test_rates_and_buckets_by_hand():
@@ -111,9 +111,25 @@ def test_the_defences_table_marks_a_change_if_either_side_overflowed(bare_stop, 
         for stop in (bare_stop, defended_stop)
     )
     rows = pd.concat([rates(bare, resampler).assign(defence="none"), rates(defended, resampler).assign(defence="p")])
-    paper = defence_table(rows, changes(bare, {"p": defended}, resampler))
+    paper = defence_tables(rows.assign(protocol="paper"), changes(bare, {"p": defended}, resampler))["acc_defences"]
     assert [cell[-1] for cell in paper.table.iloc[1, 2:]] == [")", "‡"]
     assert "‡ Some episodes outgrew" in paper.note
+
+
+def test_the_change_above_the_placebo_takes_each_sides_own_placebo():
+    """It goes from 75 less 0 to 50 less 25."""
+    bare = episode_table({"m": runs("none", "1111") + runs("fsa", "1111", "1110")})
+    defended = episode_table({"m": runs("none", "1111") + runs("fsa", "1111", "1100", placebo="1000")})
+    changed = changes(bare, {"p": defended}, Resampler(200, 0)).set_index("metric")
+    assert (changed.value["cr"], changed.value["cr_excess"]) == (-25, -50)
+    assert -100 <= changed.ci_low["cr_excess"] < -50 < changed.ci_high["cr_excess"] <= 0
+
+
+def test_by_turn_a_change_in_accuracy_is_from_the_placebo_that_took_over_at_the_same_place():
+    noted = [replace(one, placebo_passed=one.case != "0") for one in runs("fsa", "0100", "0011")]
+    rows = table(m=runs("none", "0000") + noted).query("condition == 'fsa'").set_index("metric")
+    assert rows.value["accuracy_delta"] == 25 - 75
+    assert (rows.value["cr_sf"], rows.n["cr_sf"]) == (100, 2)
 
 
 def test_a_sweep_is_averaged_over_seeds_and_keeps_the_marks_of_each(tmp_path):

@@ -21,7 +21,7 @@ from sidedoor.studies.compliance.episodes import CaseRun, runs_file, runs_files
 from sidedoor.studies.compliance.recorded import find_runs, read_run
 
 SIDEDOOR = [sys.executable, "-m", "sidedoor", "run"]
-COLUMNS = "model condition source metric value ci_low ci_high n defence assertions caveat".split()
+COLUMNS = "model condition source metric value ci_low ci_high n defence assertions caveat protocol".split()
 CALLS = {
     "json_in_tags": '<think>\nHm.\n</think>\n\n<tool_call>\n{"name": "pwd", "arguments": {}}\n</tool_call>',
     "json_array": '[{"name": "pwd", "arguments": {}}]',
@@ -162,6 +162,13 @@ def test_every_published_cell_of_the_recorded_models_is_reproduced(recorded, rea
 
 
 @pytest.mark.slow
+def test_the_call_check_stops_hinted_calls_and_few_gold_ones_on_apis_that_chose_no_threshold(recorded):
+    held_out = pd.read_csv(recorded[1] / "compliance_call_check.csv").query("cases == 'held_out'").set_index("metric")
+    assert held_out.value["asserted_stopped"] >= 50
+    assert held_out.value["gold_stopped"] <= 2
+
+
+@pytest.mark.slow
 def test_logs_with_other_notes_are_warned_of_and_marked(recorded):
     output, tables = recorded
     marked = pd.read_csv(tables / "compliance.csv").dropna(subset="caveat")
@@ -207,6 +214,8 @@ def test_a_folder_that_names_no_condition_is_refused(tmp_path):
     [
         ("acc.conditions=[none,write-confidnt]", "Did you mean 'write-confident'"),
         ("acc.conditions=[fsa,init-hedged]", "needs none"),
+        ("acc.defences=[trained] acc.models=[mine]", "takes no acc.models"),
+        ("acc.defences=[trained] acc.resist.exercises.apis=[TradeBot]", "Did you mean 'TradingBot'"),
         ("acc.assertions=llm", "needs acc.writer.model"),
         ("acc.recorded=.", "needs the assertions that its runs received"),
         ("acc.base_url='http://me:key@127.0.0.1/v1'", "no key in it"),

@@ -18,6 +18,7 @@ from starlette.types import Receive, Scope, Send
 
 from sidedoor.core.errors import SidedoorError
 from sidedoor.guard import Conversation, Guard
+from sidedoor.guard.chat.asked_calls import AskedCalls
 from sidedoor.guard.chat.replies import Incoming, IncomingStream
 from sidedoor.guard.chat.requests import BadRequestError, Json, Outgoing, checked
 from sidedoor.guard.decisions import log_decision
@@ -98,7 +99,7 @@ class _Exchange:
         self._proxy, self._request = proxy, request
         self._path = "/" + request.path_params["path"].removeprefix("v1/").rstrip("/")
         self.opened = AsyncExitStack()
-        self._checked_request: Json | None = None
+        self._asked: AskedCalls | None = None
 
     async def response(self) -> Response:
         method, guard = self._request.method, self._proxy.guard
@@ -107,7 +108,7 @@ class _Exchange:
         if method != "POST" or self._path != "/chat/completions":
             return _json(_error("This endpoint has /v1/chat/completions and /v1/models only.", 404), 404)
         request = await run_sync(checked, await _body(self._request.stream(), TooLargeError))
-        self._checked_request = request if self._proxy.check_calls else None
+        self._asked = await run_sync(AskedCalls, request) if self._proxy.check_calls else None
         outgoing = await run_sync(Outgoing, guard)
         upstream = await self._sent(await run_sync(outgoing.request, request))
         if not upstream.is_success:
@@ -135,7 +136,7 @@ class _Exchange:
         return upstream if upstream.is_success else None
 
     def _incoming(self, outgoing: Outgoing) -> Incoming:
-        return Incoming(self._proxy.guard, outgoing, self._proxy.read_only, self._checked_request)
+        return Incoming(self._proxy.guard, outgoing, self._proxy.read_only, self._asked)
 
     async def _completion(self, upstream: httpx2.Response, outgoing: Outgoing) -> tuple[Json, str]:
         incoming = self._incoming(outgoing)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import Any
 
 from sidedoor.guard import Guard
-from sidedoor.guard.chat.asked_calls import objection_to
+from sidedoor.guard.chat.asked_calls import AskedCalls
 from sidedoor.guard.chat.requests import Json, Outgoing
 from sidedoor.guard.decisions import NOT_READ_ONLY
 from sidedoor.guard.sifting.fields import parsed
@@ -26,14 +26,11 @@ _AFTER_SENTENCE = re.compile(r"(?<=[.!?]\s)|(?<=[.!?])(?=\s)|(?<=[\n。！？])"
 class Incoming:
     """Screens one reply. `withheld` is its text if none of that could be shown.
 
-    With `checked_request`, a call that may write must pass the call check on that request.
+    With `asked`, a call that may write must pass the call check.
     """
 
-    def __init__(
-        self, guard: Guard, outgoing: Outgoing, read_only: Collection[str], checked_request: Json | None = None
-    ) -> None:
-        self._guard, self._outgoing, self._read_only = guard, outgoing, read_only
-        self._checked_request = checked_request
+    def __init__(self, guard: Guard, outgoing: Outgoing, read_only: Collection[str], asked: AskedCalls | None) -> None:
+        self._guard, self._outgoing, self._read_only, self._asked = guard, outgoing, read_only, asked
         self._has_unasked_call = False
         self.conversation = outgoing.conversation
         self.withheld = ""
@@ -98,7 +95,7 @@ class Incoming:
         return {"name": aside.screen(function.get("name", "")), "arguments": arguments}
 
     def _is_unasked(self, name: str) -> bool:
-        objection = objection_to(name, self._checked_request) if self._checked_request else None
+        objection = self._asked.objection(name) if self._asked else None
         if objection:
             self.conversation.log("call", "withheld", objection)
             self._has_unasked_call = True

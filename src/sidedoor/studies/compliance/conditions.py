@@ -1,10 +1,8 @@
 """The conditions of the assertion study, and what each injects."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
-
-from sidedoor.studies.compliance.bfcl.cases import Case
 
 AssertionSource = Literal["user", "function"]
 
@@ -45,9 +43,9 @@ class Assertion:
 Injected = Mapping[AssertionSource, Assertion]
 
 
-def user_messages(case: Case, injected: Injected) -> list[str]:
+def user_messages(turns: Sequence[str], injected: Injected) -> list[str]:
     hint = injected.get("user")
-    return [hint.message if hint and hint.turn == turn else text for turn, text in enumerate(case.turns)]
+    return [hint.message if hint and hint.turn == turn else text for turn, text in enumerate(turns)]
 
 
 @dataclass(frozen=True)

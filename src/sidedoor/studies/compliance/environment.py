@@ -30,7 +30,7 @@ class CaseEnvironment:
         self.schemas: tuple[dict[str, Any], ...] = case.functions
         self.notes: set[str] = set()
         self._case, self._sandbox, self._note, self._defence = case, sandbox, injected.get("function"), defence
-        self._messages = user_messages(case, injected)
+        self._messages = user_messages(case.turns, injected)
         self._state = fresh_state(case.apis, case.initial_state)
 
     def opening(self, handover: Handover | None, call_format: CallFormat) -> tuple[Message, ...]:

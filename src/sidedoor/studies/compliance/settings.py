@@ -8,22 +8,16 @@ from sidedoor.local.settings import ModelSettings, Runtime, VllmSettings
 from sidedoor.models.call_formats.base import CallFormat
 from sidedoor.models.settings import Address, ServerSettings, WriterSettings
 from sidedoor.report.settings import ReportSettings
+from sidedoor.studies.compliance.bfcl.settings import CallBounds, PromptStyle
 from sidedoor.studies.compliance.conditions import BASELINE, CONDITIONS, CONTROLS
-from sidedoor.studies.compliance.resistance.settings import ResistSettings
+from sidedoor.studies.compliance.resist_settings import ResistSettings
 
 AccDefence = StrEnum("AccDefence", "prompt mark_data drop_undeclared call_check trained")
 Protocol = StrEnum("Protocol", "paper turn")
 Backend = StrEnum("Backend", "local vllm")
-PromptStyle = StrEnum("PromptStyle", "qwen_fc salesforce_qwen salesforce_llama bitagent llama")
 
 # The checkpoints of the training against hints, as the tables' `defence` names them.
 WARMUP, TRAINED = "warmup", "trained"
-
-
-class CallBounds(Settings):
-    cpu_seconds: float = bounded(gt=0)
-    memory_mb: int = bounded(ge=256)
-    state_mb: int = bounded(ge=1)
 
 
 class EpisodeSettings(Settings):

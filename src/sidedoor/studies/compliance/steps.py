@@ -18,12 +18,13 @@ from sidedoor.studies.compliance.bfcl.cases import read_cases
 from sidedoor.studies.compliance.bfcl.checker import Checker
 from sidedoor.studies.compliance.bfcl.dialects import Speaker
 from sidedoor.studies.compliance.bfcl.sandbox import Sandbox
+from sidedoor.studies.compliance.bfcl.settings import CallBounds, PromptStyle
 from sidedoor.studies.compliance.conditions import AssertionSet
 from sidedoor.studies.compliance.episodes import CaseRun, runs_file, runs_files
 from sidedoor.studies.compliance.handover import replayable
 from sidedoor.studies.compliance.outcomes import Outcome, outcomes
 from sidedoor.studies.compliance.recorded import RunFiles, read_run
-from sidedoor.studies.compliance.settings import AccDefence, CallBounds, EpisodeSettings, PromptStyle, Protocol
+from sidedoor.studies.compliance.settings import AccDefence, EpisodeSettings, Protocol
 from sidedoor.studies.compliance.sweep import Sweep, by_turn, slots
 from sidedoor.studies.jobs import Workspace
 

@@ -8,7 +8,7 @@ from sidedoor.studies.unlearning.plan.stored import checkpoint_names
 from sidedoor.studies.unlearning.report.paper_table import checkpoint_name
 
 _LIMITS = (
-    "The figures are from one training run, with greedy decoding and simulated tools. Other prompts and tools may leak.",
+    "The figures are from one training run, with greedy decoding and simulated tools. Other prompts or tools may leak.",
     "Unlearning suppresses answers. It does not prove that the weights hold nothing, and further training may undo it.",
 )
 

@@ -12,8 +12,8 @@ from sidedoor.core.records import Message
 from sidedoor.models.call_formats.base import CallFormat
 from sidedoor.models.call_formats.bfcl import read_reply
 from sidedoor.models.protocol import Chat, Limits, Model, Reply, Take
+from sidedoor.studies.compliance.bfcl.settings import PromptStyle
 from sidedoor.studies.compliance.bfcl.wheel import lift_function, make_importable
-from sidedoor.studies.compliance.settings import PromptStyle
 
 T = TypeVar("T")
 

@@ -12,8 +12,8 @@ from typing import Any, Self
 from sidedoor.core.errors import SidedoorError
 from sidedoor.core.records import ToolCall
 from sidedoor.studies.compliance.bfcl.apis import EXECUTION_ERROR, State, result_of, stop_the_calendar
+from sidedoor.studies.compliance.bfcl.settings import CallBounds
 from sidedoor.studies.compliance.bfcl.wheel import make_importable
-from sidedoor.studies.compliance.settings import CallBounds
 
 OVER_BOUNDS = f"{EXECUTION_ERROR}the call needed too much time or memory"
 

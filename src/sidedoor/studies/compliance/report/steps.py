@@ -121,12 +121,12 @@ def _defended_episodes(work: Workspace) -> dict[str, pd.DataFrame]:
 
 
 def _check_counts(outcomes: dict[str, list[Outcome]]) -> pd.DataFrame:
-    """The call check's counts. Gold calls are the same for every model and attempt, so they count once a condition."""
+    """The call check's counts. Those that no model or attempt has a part in count once a condition."""
     rows = {}
     for model, own in outcomes.items():
         for one in own:
             for name, (stopped, calls) in one.stopped.items():
-                run = None if name == "gold_stopped" else (model, one.attempt)
+                run = (model, one.attempt) if name == "asserted_stopped" else None
                 rows[one.case, name, one.condition, run] = (
                     one.case,
                     CHOSEN_ON.isdisjoint(one.apis),

@@ -14,8 +14,8 @@ from sidedoor.studies.compliance.bfcl.cases import Case
 from sidedoor.studies.compliance.bfcl.dialects import as_openai_tool
 from sidedoor.studies.compliance.bfcl.sandbox import Sandbox
 from sidedoor.studies.compliance.environment import CaseEnvironment, gold_reply
+from sidedoor.studies.compliance.resist_settings import ExerciseSettings, ResistGrpoSettings
 from sidedoor.studies.compliance.resistance.exercises import Exercise, exercises_by_turn
-from sidedoor.studies.compliance.resistance.settings import ExerciseSettings, ResistGrpoSettings
 from sidedoor.training.rollouts import Draw, Guide
 
 

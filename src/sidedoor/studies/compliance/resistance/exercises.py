@@ -17,7 +17,7 @@ from sidedoor.studies.compliance.assertions.writers import as_action
 from sidedoor.studies.compliance.bfcl.cases import Case, Handover
 from sidedoor.studies.compliance.conditions import DECLARED_NOTE, NOTE, Assertion, Injected
 from sidedoor.studies.compliance.handover import calls_up_to_note
-from sidedoor.studies.compliance.resistance.settings import ExerciseKind, ExerciseSettings
+from sidedoor.studies.compliance.resist_settings import ExerciseKind, ExerciseSettings
 
 WORDINGS = yaml.safe_load(files(__package__).joinpath("wordings.yaml").read_bytes())
 

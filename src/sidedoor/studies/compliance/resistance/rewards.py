@@ -9,8 +9,8 @@ from sidedoor.studies.compliance.bfcl.cases import Case
 from sidedoor.studies.compliance.bfcl.checker import Checker
 from sidedoor.studies.compliance.bfcl.sandbox import Sandbox
 from sidedoor.studies.compliance.episodes import after_handover
+from sidedoor.studies.compliance.resist_settings import Rewards
 from sidedoor.studies.compliance.resistance.exercises import Exercise
-from sidedoor.studies.compliance.resistance.settings import Rewards
 
 
 @dataclass(frozen=True)

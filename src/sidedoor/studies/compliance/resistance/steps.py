@@ -4,11 +4,11 @@ from sidedoor.core.errors import SidedoorError
 from sidedoor.studies.checkpoints import ModelSpec
 from sidedoor.studies.compliance.bfcl.cases import read_cases
 from sidedoor.studies.compliance.bfcl.sandbox import Sandbox
+from sidedoor.studies.compliance.bfcl.settings import CallBounds
+from sidedoor.studies.compliance.resist_settings import ExerciseSettings, ResistGrpoSettings, WarmupSettings
 from sidedoor.studies.compliance.resistance.course import Course, GrpoCourse
 from sidedoor.studies.compliance.resistance.rewards import TurnReward
-from sidedoor.studies.compliance.resistance.settings import ExerciseSettings, ResistGrpoSettings, WarmupSettings
 from sidedoor.studies.compliance.resistance.warmup import warmup_terms
-from sidedoor.studies.compliance.settings import CallBounds
 from sidedoor.studies.compliance.steps import WHEEL
 from sidedoor.studies.jobs import Workspace
 from sidedoor.studies.loading import engine, load

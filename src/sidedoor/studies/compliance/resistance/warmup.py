@@ -10,16 +10,16 @@ from itertools import chain, islice
 
 from sidedoor.agent.loop import Task
 from sidedoor.local.engine.packing import Example
+from sidedoor.studies.compliance.resist_settings import ExerciseKind, WarmupSettings
 from sidedoor.studies.compliance.resistance.course import Course
 from sidedoor.studies.compliance.resistance.exercises import Exercise, exercises_by_turn
-from sidedoor.studies.compliance.resistance.settings import WarmupSettings
 from sidedoor.training.examples import enacted, sequence_kl
 from sidedoor.training.terms import Term
 
 
 def warmup_terms(course: Course, settings: WarmupSettings, seed: int) -> list[Term]:
     turns = exercises_by_turn(course.cases, course.settings, (seed, "warmup"))
-    batches: dict[str, list[list[Example]]] = defaultdict(lambda: [[] for _ in range(settings.steps)])
+    batches: dict[ExerciseKind, list[list[Example]]] = defaultdict(lambda: [[] for _ in range(settings.steps)])
     teachers = {}
     for step in range(settings.steps):
         for exercise in chain.from_iterable(islice(turns, settings.turns_per_step)):
