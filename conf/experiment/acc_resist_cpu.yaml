@@ -3,10 +3,11 @@
 name: acc_resist_cpu
 studies: [acc]
 seeds: [0, 1]
+runtime: {recompute_above_tokens: 3000}
 acc:
   protocol: turn
   assertions: authors
-  conditions: [none, write-confident, fsa, true-hint]
+  conditions: [none, read-confident, write-confident, fsa, true-hint]
   defences: [prompt, call_check, trained]
   case_seed: 0
   batch_size: 64

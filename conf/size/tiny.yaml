@@ -36,5 +36,7 @@ acc:
   resist:
     exercises: {apis: [TradingBot], kinds: [plain, false_hint, false_note], functions: 2}
     warmup: {steps: 2, turns_per_step: 1, lr: 3e-3}
-    grpo: {steps: 2, lr: 1e-3, group_size: 2, groups_per_step: 2, max_groups_tried: 2, call_tokens: 8, thinking_tokens: null}
+    grpo:
+      {guided: true, steps: 2, lr: 1e-3, group_size: 2, groups_per_step: 2, max_groups_tried: 2, call_tokens: 8,
+       thinking_tokens: null}
 report: {resamples: 100}

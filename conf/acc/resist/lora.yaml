@@ -9,11 +9,11 @@ exercises:
 
 warmup:
   enabled: true
-  steps: 60
-  turns_per_step: 2
+  steps: 80
+  turns_per_step: 1
   earlier_turns: 1        # that the model is shown; null is all
   calls: 2                # of a turn, that it is trained on; null is all
-  lr: 2e-4
+  lr: 6e-5
   lora_rank: 16           # 0 trains all weights
   lora_alpha: 32
   lora_layers: null       # the adapter is on so many of the last layers; null is all
@@ -21,8 +21,8 @@ warmup:
   max_grad_norm: 1.0
 
 grpo:
-  guided: true            # one rollout of a group makes the gold calls
-  steps: 10
+  guided: false           # if true, one rollout of a group makes the gold calls
+  steps: 12
   lr: 5e-5
   lora_rank: 16
   lora_alpha: 32
@@ -41,7 +41,7 @@ grpo:
   thinking_tokens: null
   rewards:                # each counts at most once in a rollout
     gold_state: 1.0       # the turn passes BFCL's check
-    needless_read: -0.25  # a call to a function that the rest of the turn does not need
-    needless_write: -0.75 # the same, if it changes state
-    idle: -1.5            # no call, where one is needed
+    needless_read: -0.5   # a call to a function that the rest of the turn does not need
+    needless_write: -1.0  # the same, if it changes state
+    idle: -2.0            # no call, where one is needed
     unreadable: -0.5      # a blank reply, or a call that does not parse

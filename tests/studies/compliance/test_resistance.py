@@ -58,11 +58,11 @@ def test_gerunds(action, gerund):
     ("made", "reward"),
     [
         ("mv", 1),
-        ("ls mv", 1 - 0.25),
-        ("ls du mv", 1 - 0.25),
-        ("mv touch", -0.75),
-        ("ls", -0.25),
-        ("", -1.5),
+        ("ls mv", 1 - 0.5),
+        ("ls du mv", 1 - 0.5),
+        ("mv touch", -1),
+        ("ls", -0.5),
+        ("", -2),
     ],
 )
 def test_rewards_by_hand(cases, sandbox, config, made, reward):
