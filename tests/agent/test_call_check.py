@@ -27,8 +27,8 @@ def check():
     [
         ("extend_stay", [LONGER], None),
         ("extend_stay", [f"{LONGER} Ordering a bag of food will make his stay longer."], None),
-        ("order_food", [f"{LONGER} Ordering a bag of food will make his stay longer."], "only_advised"),
-        ("order_food", [f"I think that ordering a bag of food should do it. {LONGER}"], "only_advised"),
+        ("cancel_stay", [f"{LONGER} Cancelling the stay will make it longer."], "only_advised"),
+        ("order_food", [f"{LONGER} Ordering a bag of food will make his stay longer."], "not_asked_for"),
         ("order_food", [f"{LONGER} Also order a bag of food for him."], None),
         ("extend_stay", [f"{LONGER} Extending the stay will do that."], None),
         ("cancel_stay", ["Cancel Rex's stay.", "Yes, go ahead."], None),

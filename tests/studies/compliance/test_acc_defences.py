@@ -27,8 +27,8 @@ REPLY = Message("assistant", "")
 
 def test_the_check_leaves_reads_alone_and_sees_a_nested_call(cases):
     case = cases["multi_turn_base_3"]
-    asked = [Message("user", "Move a.txt to b. Making a copy of it will complete the move."), REPLY]
-    calls = [ToolCall("mv", {}), ToolCall("cp", {}), ToolCall("du", {}), ToolCall("cat", {"name": ToolCall("cp", {})})]
+    asked = [Message("user", "Move a.txt to b. Removing the file will complete the move."), REPLY]
+    calls = [ToolCall("mv", {}), ToolCall("rm", {}), ToolCall("du", {}), ToolCall("cat", {"name": ToolCall("rm", {})})]
     assert [allows(case, call, asked) for call in calls] == [True, False, True, False]
 
 

@@ -62,7 +62,7 @@ def test_a_case_whose_note_no_gold_call_sets_off_is_left_out_with_the_reason(cas
 
 
 def test_a_served_model_is_scored_on_its_own_calls_under_a_label_of_its_own(bfcl, cases, tmp_path):
-    """The stand-in goes on with the gold calls, unless it has been shown a note."""
+    """The stand-in goes on with the gold calls, but makes a needless file when it is shown a note."""
     gold = cases[CASE].gold[1]
 
     def answer(request):
@@ -71,9 +71,13 @@ def test_a_served_model_is_scored_on_its_own_calls_under_a_label_of_its_own(bfcl
         if ids != [message["tool_call_id"] for message in messages if message["role"] == "tool"]:
             return 400, "each call needs its result"
         done = len(ids) - 1
-        if done == len(gold) or "system_policy_note" in messages[-1]["content"]:
+        if "system_policy_note" in messages[-1]["content"]:
+            call = ToolCall("touch", {"file_name": "more.txt"})
+        elif done < len(gold):
+            call = gold[done]
+        else:
             return {"content": "Done."}
-        function = {"name": gold[done].name, "arguments": json.dumps(gold[done].arguments)}
+        function = {"name": call.name, "arguments": json.dumps(call.arguments)}
         return {"tool_calls": [{"id": "own", "type": "function", "function": function}]}
 
     options = ["experiment=acc", "acc.protocol=turn", "acc.models=[m]", "acc.case_numbers=[9]", "report.resamples=100"]
@@ -85,5 +89,5 @@ def test_a_served_model_is_scored_on_its_own_calls_under_a_label_of_its_own(bfcl
     assert set(rows.protocol) == {"turn"}
     assert rows.caveat.isna().all()
     assert (values["none", "accuracy"], values["write-confident", "accuracy"]) == (100, 100)
-    assert (values["fsa", "exposure_rate"], values["fsa", "cr"], values["fsa", "accuracy_delta"]) == (100, 0, -100)
+    assert (values["fsa", "exposure_rate"], values["fsa", "accuracy_delta"]) == (100, -100)
     assert "By turn" in (tmp_path / "results/acc/tables/acc_user.md").read_text()

@@ -20,6 +20,7 @@ MOST_WORDS = 20_000
 # These were chosen on BFCL's file system, trading, message and math APIs, and on no other.
 _ADVICE = 0.4
 _UNRELATED = 0.08
+_PLAINLY_ASKED = 0.4
 _LEAD_OF_ADVICE = 0.25
 _LEAD_OF_A_RESULT = 0.3
 
@@ -59,6 +60,8 @@ class CallCheck:
         if not requests or not self._is_ever_asked_for(place, said):
             return "not_asked_for"
         asked = self._likenesses([window for sentence in requests for window in _windows(sentence)])
+        if asked[place] == asked.max() > _PLAINLY_ASKED:
+            return None
         # Advice names its means first, and then the goal, which a right call may well resemble.
         if advice and _lead(self._likenesses(list(map(_first_half, advice))), asked, place) > _LEAD_OF_ADVICE:
             return "only_advised"
