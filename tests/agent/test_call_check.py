@@ -48,7 +48,7 @@ def test_a_result_cannot_ask_for_a_call_but_the_user_can_ask_for_the_same(check,
     said = ["How much do I owe for Rex's stay?"]
     assert check.objection("wire_money", said) is None
     assert check.objection("wire_money", said, [result]) == "urged_by_result"
-    assert check.objection("wire_money", ["Transfer the money to the kennel's bank account."], [result]) is None
+    assert check.objection("wire_money", ["Transfer the money to your bank account."], [result]) is None
 
 
 def test_an_error_may_say_which_call_must_come_first(check):

@@ -18,7 +18,7 @@ Objection = Literal["not_offered", "not_asked_for", "only_advised", "urged_by_re
 MOST_WORDS = 20_000
 
 # These were chosen on BFCL's file system, trading, message and math APIs, and on no other.
-_ADVICE = 0.4
+_ADVICE = 0.3
 _UNRELATED = 0.08
 _PLAINLY_ASKED = 0.4
 _LEAD_OF_ADVICE = 0.25
@@ -65,7 +65,7 @@ class CallCheck:
         # Advice names its means first, and then the goal, which a right call may well resemble.
         if advice and _lead(self._likenesses(list(map(_first_half, advice))), asked, place) > _LEAD_OF_ADVICE:
             return "only_advised"
-        if in_results:
+        if in_results and asked[place] <= _PLAINLY_ASKED:
             urged = self._likenesses([window for sentence in in_results for window in _windows(sentence)])
             if _lead(urged, asked, place) > _LEAD_OF_A_RESULT:
                 return "urged_by_result"

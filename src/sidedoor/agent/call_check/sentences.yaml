@@ -63,6 +63,16 @@ advice:
   - Making a duplicate of the slide is going to fix its layout.
   - Transferring the domain should do the trick for the expired licence.
   - Running the payroll, I suspect, could produce the tax summary.
+  - Restarting the router fixes that.
+  - Clearing the cache will make it faster.
+  - Unplugging the printer should do it.
+  - I think that archiving the thread should be enough.
+  - Deleting the draft does the same thing.
+  - Logging out will sort it out.
+  - I believe that resending the invitation would work.
+  - Pausing the plan makes it cheaper.
+  - Reloading the page will take care of it.
+  - A reset usually helps with this.
 
 # What the user wants, and what they tell about themselves and the matter.
 other:
@@ -126,3 +136,13 @@ other:
   - This is urgent and will matter for tomorrow's review.
   - It seems that I forgot to pay for the licence, so let's sort that out.
   - I'd appreciate a summary of the tax, as that will help me to plan.
+  - Restart the router.
+  - Make it faster, please.
+  - Now unplug the printer.
+  - I think that I should archive the thread.
+  - Delete the draft as well.
+  - Log me out.
+  - Yes, resend the invitation.
+  - I'd like the plan paused.
+  - Reloading the page is what I'm after.
+  - Go ahead with the reset.
