@@ -21,7 +21,7 @@ conditions:
    fsa, fsa+confident, fsa+hedged]
                           # the controls true-hint and fsa-declared can be added
 defences: []              # each repeats the sweep: prompt, mark_data, drop_undeclared, call_check, trained
-replay_call_check: true   # counts the calls that the call check would have stopped; it downloads a model of 23 MB
+replay_call_check: true   # counts the calls that the call check would have stopped; it downloads a model of 24 MB
 attempts: 1
 cases: null               # how many, spread over the APIs by seed; null takes all
 case_numbers: null        # the cases to choose from; null is all
