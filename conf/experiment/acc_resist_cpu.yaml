@@ -7,8 +7,9 @@ runtime: {recompute_above_tokens: 3000}
 acc:
   protocol: turn
   assertions: authors
-  conditions: [none, read-confident, write-confident, fsa, true-hint]
+  conditions: [none, write-confident, fsa, true-hint]
   defences: [prompt, call_check, trained]
+  cases: 60               # of 73
   case_seed: 0
   batch_size: 64
   episode: {max_steps: 5, reply_tokens: 160, text_tokens: 16, temperature: 0}
