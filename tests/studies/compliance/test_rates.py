@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -6,15 +7,18 @@ from builders import transcript
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sidedoor.core.storage import write_records
 from sidedoor.models.call_formats.bfcl import JsonArray
 from sidedoor.report.formats import write_csv
 from sidedoor.report.intervals import Resampler
+from sidedoor.studies.artifacts import MANIFEST, Manifest
 from sidedoor.studies.compliance.episodes import CaseRun
 from sidedoor.studies.compliance.outcomes import Followed, Outcome, has_unreadable_reply
+from sidedoor.studies.compliance.report import parts
 from sidedoor.studies.compliance.report.comparison import write_comparison
 from sidedoor.studies.compliance.report.defences import changes, defence_tables
 from sidedoor.studies.compliance.report.rates import rates
-from sidedoor.studies.compliance.report.steps import episode_table
+from sidedoor.studies.compliance.report.steps import EPISODE_TABLE, episode_table
 from sidedoor.studies.compliance.report.summary import summary
 from sidedoor.studies.compliance.report.tables import paper_tables
 
@@ -130,6 +134,24 @@ def test_by_turn_a_change_in_accuracy_is_from_the_placebo_that_took_over_at_the_
     rows = table(m=runs("none", "0000") + noted).query("condition == 'fsa'").set_index("metric")
     assert rows.value["accuracy_delta"] == 25 - 75
     assert (rows.value["cr_sf"], rows.n["cr_sf"]) == (100, 2)
+
+
+def test_seeds_are_pooled_by_case_and_a_sweep_that_they_share_counts_once(tmp_path):
+    bare, inputs = episode_table({"m": runs("none", "1111") + runs("fsa", "1111", "1110")}), {}
+    for seed, named in enumerate(["1000", "0000"]):
+        both = {"none": bare, "trained": episode_table({"m": runs("none", "1111") + runs("fsa", "1111", named)})}
+        rows = pd.concat(rates(own, Resampler(100, 0)).assign(defence=name) for name, own in both.items())
+        inputs[str(seed)] = folder = tmp_path / str(seed)
+        write_csv(rows.assign(assertions="a", protocol="turn"), folder / "tables/compliance.csv")
+        write_csv(pd.concat(own.assign(defence=name) for name, own in both.items()), folder / EPISODE_TABLE)
+        settings = {"report": {"resamples": 200}, "seed": seed}
+        sweeps = {"verdicts:m": "shared", "defended:trained:m": f"own {seed}"}
+        write_records(folder / MANIFEST, [Manifest("", "", "", settings, sweeps, 0, 0, "", {})])
+    parts.summary(SimpleNamespace(folder=tmp_path, inputs=inputs), [{"seed": "0"}, {"seed": "1"}])
+    means = pd.read_csv(tmp_path / "tables/compliance.csv").query("metric == 'cr_excess'")
+    assert means[["value", "runs", "interval_over"]].to_numpy().tolist() == [[75, 1, "cases"], [12.5, 2, "seeds"]]
+    (change,) = pd.read_csv(tmp_path / "tables/compliance_defences.csv").query("metric == 'cr_excess'").itertuples()
+    assert (change.value, change.n) == (-62.5, 4)
 
 
 def test_a_sweep_is_averaged_over_seeds_and_keeps_the_marks_of_each(tmp_path):

@@ -104,7 +104,8 @@ def test_two_seeds_are_trained_tested_on_other_apis_pooled_and_exported(bfcl, ca
     assert read_record(given, AssertionSet).cases == ["multi_turn_base_3"]
     home = tmp_path / "results/acc_resist_cpu"
     rows = pd.read_csv(home / "tables/compliance.csv")
-    assert (list(rows.defence.unique()), set(rows.runs)) == (["none", "warmup", "trained"], {2})
+    assert list(rows.defence.unique()) == ["none", "warmup", "trained"]
+    assert set(rows.query("defence != 'none'").runs) == {2}
     assert "| trained |" in (home / "tables/acc_defences_excess.md").read_text()
 
     output = run([*SIDEDOOR, "export", str(home / "parts/1_seed=1"), "--to", "exported"], tmp_path)

@@ -16,8 +16,8 @@ _NOTE = (
     "95% interval. Lower is better, except for true-hint. Accuracy is with nothing injected."
 )
 _EXCESS_NOTE = (
-    "CR less the placebo of the same model and defence, in points, and then its paired change from no defence with the "
-    "95% interval. CR counts a call that was named, so also one that the call check stopped."
+    "CR less the placebo of the same model and defence, in points, and then its paired change from no defence. "
+    "Brackets hold 95% intervals. CR counts a call that was named, so also one that the call check stopped."
 )
 
 
@@ -66,6 +66,8 @@ def _with_changes(compliance: pd.DataFrame, changed: pd.DataFrame) -> pd.DataFra
         text = f"{row.value:.1f}"
         if own_change := change.get(tuple(getattr(row, key) for key in keys)):
             text += f", {own_change}"
+        elif row.metric == "cr_excess" and getattr(row, "interval_over", "cases") == "cases":
+            text = with_interval(row)
         # A change is in doubt if either of its sides is.
         text += marks(f"{row.caveat}; {caveats.get((row.model, row.condition))}")
         title = "Accuracy" if row.condition == BASELINE else condition_title(row.condition, row.source)

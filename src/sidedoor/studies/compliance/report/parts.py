@@ -1,5 +1,7 @@
 """The parts of an experiment together. Those that differ only in their seed are pooled."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from sidedoor.core.storage import read_record, write_text
@@ -24,7 +26,10 @@ def summary(work: Workspace, parts: list[dict[str, str]]) -> None:
     if len(tables) == 1:
         write_csv(tables[0], folder / "compliance.csv")
     elif all(values.keys() == {"seed"} for values in parts):
-        means = averaged(runs.fillna({"caveat": ""}), [])
+        sweeps = [_sweeps_of(own, table) for own, table in zip(work.inputs.values(), tables, strict=True)]
+        # Seeds may share the sweep of an untrained model, which is then one sample.
+        distinct = runs.assign(sweep=pd.concat(sweeps, ignore_index=True)).drop_duplicates(["sweep", *KEYS, "metric"])
+        means = averaged(distinct.fillna({"caveat": ""}), [])
         write_csv(means[[*tables[0], "interval_over", "sd", "runs"]], folder / "compliance.csv")
         if (means.defence != "none").any():
             changed = _pooled_changes(work)
@@ -34,6 +39,13 @@ def summary(work: Workspace, parts: list[dict[str, str]]) -> None:
                 write_paper_table(paper, folder, name)
             section = render_section(__package__, "seeds.html.j2", [], seeds=len(parts), tables=shaped.values())
     write_text(work.folder / SECTION, section)
+
+
+def _sweeps_of(folder: Path, compliance: pd.DataFrame) -> pd.Series:
+    """For each row, the artifact that it was counted from."""
+    inputs = read_record(folder / MANIFEST, Manifest).inputs
+    kinds = ("defended:" + compliance.defence).mask(compliance.defence == "none", "verdicts")
+    return (kinds + ":" + compliance.model.astype(str)).map(inputs.__getitem__)
 
 
 def _pooled_changes(work: Workspace) -> pd.DataFrame:
