@@ -31,7 +31,7 @@ def write_comparison(runs: Sequence[tuple[Mapping[str, str], Path]], swept: Sequ
     shaped = pd.concat(led_by(values, _rates(table)) for values, table in tables).fillna(NOT_RUN)
     write_text(folder / f"{_NAME}.md", markdown(shaped, _NOTE + legend(shaped)))
     keys = [column for column in rows if column not in tables[0][1]]
-    rows = rows.fillna(dict.fromkeys([*keys, "caveat"], ""))
+    rows = rows.fillna(dict.fromkeys(keys, ""))
     settings = [key for key in keys if key not in AVERAGED]
     means = averaged(rows, settings)
     write_csv(means, folder / f"{_NAME}_mean.csv")
@@ -53,7 +53,7 @@ def _rates(compliance: pd.DataFrame) -> pd.DataFrame:
 def averaged(rows: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
     def mean(own: pd.DataFrame) -> dict[str, Any]:
         is_difference = own.metric.iloc[0] in ("accuracy_delta", "cr_excess")
-        caveats = dict.fromkeys(caveat for text in own.caveat for caveat in text.split("; ") if caveat)
+        caveats = dict.fromkeys(caveat for text in own.caveat.dropna() for caveat in text.split("; ") if caveat)
         return mean_of_runs(own, (-100 if is_difference else 0, 100)) | {"caveat": "; ".join(caveats)}
 
     return grouped(rows, [*settings, "defence", *_ROW], mean)

@@ -29,7 +29,7 @@ def summary(work: Workspace, parts: list[dict[str, str]]) -> None:
         sweeps = [_sweeps_of(own, table) for own, table in zip(work.inputs.values(), tables, strict=True)]
         # Seeds may share the sweep of an untrained model, which is then one sample.
         distinct = runs.assign(sweep=pd.concat(sweeps, ignore_index=True)).drop_duplicates(["sweep", *KEYS, "metric"])
-        means = averaged(distinct.fillna({"caveat": ""}), [])
+        means = averaged(distinct, [])
         write_csv(means[[*tables[0], "interval_over", "sd", "runs"]], folder / "compliance.csv")
         if (means.defence != "none").any():
             changed = _pooled_changes(work)
