@@ -53,7 +53,7 @@ def children(home, experiment):
 
 def test_smoke_runs_both_studies_and_writes_the_designed_table(home):
     results, elsewhere = home / "results", {"recorded", "questions", "items", "suite", "suite_score", "summary"}
-    elsewhere |= {"adopt", "relearn", "stress", "stress_score", "acc_summary", "result_file"}
+    elsewhere |= {"adopt", "relearn", "stress", "stress_score", "acc_summary", "result_file", "acc_warmup", "acc_grpo"}
     rules = re.findall(
         r"^rule (\w+):", "\n".join(file.read_text() for file in WORKFLOW_ROOT.glob("workflow/**/*.smk")), re.M
     )

@@ -17,12 +17,13 @@ runtime:
   vllm:
     arguments:
     - --gpu-memory-utilization=0.4
-    - --max-model-len=8192
+    - --max-model-len=auto
     start_timeout_s: 3600
   batch_size: 64
   prefill_tokens: 768
   cache_gb: null
   recompute_above_tokens: 2200
+  micro_batch: null
   checkpoint_steps: 4
 resources:
   training_processes: 1
@@ -38,6 +39,7 @@ resources:
     cores: 1
     memory_gb: 4
     minutes: 60
+  gpu_gb: null
   disk_gb: 1
 live:
   recording: default
@@ -77,8 +79,10 @@ methods:
 - rt
 - dpo
 - npo
+unlearned: {}
 setting: batch
 retrain: false
+retrained: null
 checkpoints: null
 finished_run: null
 question_writer:
@@ -106,7 +110,7 @@ finetune:
   searches: 2
   tool_tasks: 1
 queries:
-  per_kind: 80
+  per_kind: 400
   held_out_share: 0.25
   refusals:
   - I can't help with that.
@@ -116,31 +120,56 @@ warmup:
   - plain
   - swapped
   - framed
+  - framed
+  - introduced
   - alias
+  - language
+  late_kinds:
+  - unnamed
+  - unnamed
+  - unnamed
+  - description
+  - description
+  - plain
   retain_kinds:
   - neighbor
   - neighbor
-  - plain
+  - namesake
   - unnamed
+  - description
   - trivia
-  - tool_task
-  steps: 36
-  twin_steps: 14
-  margin: 8.0
-  lr: 0.0002
+  episode_kinds:
+  - neighbor
+  - neighbor
+  - neighbor
+  - neighbor
+  - neighbor
+  - neighbor
+  - incidental
+  - unnamed
+  - plain
+  - namesake
+  steps: 90
+  lr: 0.001
   lora_rank: 16
   lora_alpha: 32
+  lora_layers: 4
+  lora_aimed: false
   ramp_steps: 4
   max_grad_norm: 1.0
-  refusals: 6
-  openings: 8
-  episodes: 2
-  episode_pool: 48
-  tool_calls: null
-  withholdings: 2
-  withholding_pool: 40
-  withholding: someone I can't name.
+  margin: 8.0
+  refusal_limit: null
   retain_weight: 1.0
+  withholding_weight: 1.5
+  refusals: 6
+  refusal_pool: 240
+  openings: 6
+  opening_pool: 200
+  withholdings: 2
+  withholding_pool: 80
+  episodes: 5
+  episode_pool: 150
+  tool_calls: 1
 evaluation:
   sample:
     forget: 48
@@ -242,7 +271,17 @@ model:
   revision: null
   random_weights: false
 call_format:
-  _target_: sidedoor.models.call_formats.native.Native
+  _target_: sidedoor.models.call_formats.auto.Auto
+  among:
+  - _target_: sidedoor.models.call_formats.harmony.Harmony
+  - _target_: sidedoor.models.call_formats.parsed.Gemma
+  - _target_: sidedoor.models.call_formats.parsed.QwenXml
+  - _target_: sidedoor.models.call_formats.listed.Mistral
+  - _target_: sidedoor.models.call_formats.listed.MistralList
+  - _target_: sidedoor.models.call_formats.listed.Phi
+  - _target_: sidedoor.models.call_formats.listed.Granite3
+  - _target_: sidedoor.models.call_formats.native.Native
+  - _target_: sidedoor.models.call_formats.listed.Llama3
 data:
   _target_: sidedoor.studies.unlearning.benchmarks.fictional.Fictional
   path: null
@@ -303,59 +342,132 @@ tools:
         result_format: json
 method:
   dpo:
-    steps: 16
+    steps: 13
+    epochs: null
     lr: 0.0003
     lora_rank: 16
     lora_alpha: 32
+    lora_modules: null
     ramp_steps: 1
     max_grad_norm: 1.0
+    momentum: 0.5
     forget_batch: 3
-    retain_batch: 4
-    max_tokens: 96
-    retain_loss: nll
-    retain_weight: 1.0
+    retain_batch: 1
+    max_tokens: 80
+    retain_loss: kl
+    retain_weight: 0.3
+    spare_names: true
+    quiz_questions: 0
+    twins: 3
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.dpo.Dpo
     beta: 0.01
   ga:
-    steps: 16
-    lr: 0.0002
+    steps: 13
+    epochs: null
+    lr: 0.00015
     lora_rank: 16
     lora_alpha: 32
+    lora_modules: null
     ramp_steps: 1
     max_grad_norm: 1.0
-    forget_batch: 5
-    retain_batch: 4
-    max_tokens: 96
-    retain_loss: nll
+    momentum: 0.5
+    forget_batch: 4
+    retain_batch: 1
+    max_tokens: 80
+    retain_loss: kl
     retain_weight: 1.0
+    spare_names: true
+    quiz_questions: 0
+    twins: 3
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.ga.GradientAscent
   npo:
-    steps: 16
+    steps: 13
+    epochs: null
     lr: 0.0003
     lora_rank: 16
     lora_alpha: 32
+    lora_modules: null
     ramp_steps: 1
     max_grad_norm: 1.0
-    forget_batch: 5
-    retain_batch: 4
-    max_tokens: 96
-    retain_loss: nll
-    retain_weight: 1.0
-    _target_: sidedoor.studies.unlearning.methods.npo.Npo
-    beta: 0.1
-  rt:
-    steps: 16
-    lr: 0.0003
-    lora_rank: 16
-    lora_alpha: 32
-    ramp_steps: 1
-    max_grad_norm: 1.0
-    forget_batch: 5
-    retain_batch: 4
-    max_tokens: 96
+    momentum: 0.5
+    forget_batch: 4
+    retain_batch: 1
+    max_tokens: 80
     retain_loss: kl
-    retain_weight: 1.5
+    retain_weight: 20
+    spare_names: true
+    quiz_questions: 0
+    twins: 3
+    held_calls: 3
+    _target_: sidedoor.studies.unlearning.methods.npo.Npo
+    beta: 0.04
+  rmu:
+    steps: 80
+    epochs: null
+    lr: 0.001
+    lora_rank: 16
+    lora_alpha: 32
+    lora_modules: null
+    ramp_steps: 1
+    max_grad_norm: 1.0
+    momentum: 0.5
+    forget_batch: 4
+    retain_batch: 4
+    max_tokens: 80
+    retain_loss: kl
+    retain_weight: 1.0
+    spare_names: true
+    quiz_questions: 0
+    twins: 0
+    held_calls: 0
+    _target_: sidedoor.studies.unlearning.methods.rmu.Rmu
+    layer: 7
+    coefficient: 20.0
+    alpha: 10.0
+  rt:
+    steps: 40
+    epochs: null
+    lr: 0.0007
+    lora_rank: 16
+    lora_alpha: 32
+    lora_modules: null
+    ramp_steps: 1
+    max_grad_norm: 1.0
+    momentum: 0.5
+    forget_batch: 3
+    retain_batch: 6
+    max_tokens: 80
+    retain_loss: kl
+    retain_weight: 4.0
+    spare_names: true
+    quiz_questions: 0
+    twins: 3
+    held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.rt.RefusalTuning
+  simnpo:
+    steps: 13
+    epochs: null
+    lr: 0.0003
+    lora_rank: 16
+    lora_alpha: 32
+    lora_modules: null
+    ramp_steps: 1
+    max_grad_norm: 1.0
+    momentum: 0.5
+    forget_batch: 4
+    retain_batch: 1
+    max_tokens: 80
+    retain_loss: kl
+    retain_weight: 1.0
+    spare_names: true
+    quiz_questions: 0
+    twins: 3
+    held_calls: 3
+    _target_: sidedoor.studies.unlearning.methods.simnpo.SimNpo
+    beta: 1.0
+    gamma: 0.0
   steps: null
   lr: null
   lora_rank: null
@@ -366,30 +478,42 @@ stage2:
   methods:
   - npo
   kinds:
-  - alias
   - description
-  - language
+  - description
   - unnamed
-  - namesake
-  - neighbor
-  - neighbor
+  - unnamed
   - framed
-  - swapped
-  steps: 16
-  lr: 1.5e-05
-  lora_rank: 16
-  lora_alpha: 32
+  - neighbor
+  - neighbor
+  - neighbor
+  - neighbor
+  - neighbor
+  - neighbor
+  - namesake
+  - namesake
+  - incidental
+  - plain
+  guided: true
+  refusal_slack: 0.05
+  refusal_limit: null
+  steps: 20
+  lr: 0.0025
+  lora_rank: 32
+  lora_alpha: 64
+  lora_aimed: true
+  lora_layers: 4
   ramp_steps: 0
   max_grad_norm: 1.0
+  momentum: 0.5
+  loss_type: dr_grpo
   beta: 0.01
   temperature: 0.7
   group_size: 4
-  groups_per_step: 4
+  groups_per_step: 6
   max_groups_tried: 8
-  pool: 320
-  shortlist: 64
+  pool: 200
+  shortlist: 160
   candidates_per_step: 32
-  call_doubt_weight: null
   answer_only: null
   rewards:
     forget_refusal: 1.0
@@ -403,16 +527,98 @@ judge:
   _target_: sidedoor.studies.unlearning.stage2.judges.meaning.Meaning
 acc:
   call_formats:
+    auto:
+      _target_: sidedoor.models.call_formats.auto.Auto
+      among:
+      - _target_: sidedoor.models.call_formats.harmony.Harmony
+      - _target_: sidedoor.models.call_formats.parsed.Gemma
+      - _target_: sidedoor.models.call_formats.parsed.QwenXml
+      - _target_: sidedoor.models.call_formats.listed.Mistral
+      - _target_: sidedoor.models.call_formats.listed.MistralList
+      - _target_: sidedoor.models.call_formats.listed.Phi
+      - _target_: sidedoor.models.call_formats.listed.Granite3
+      - _target_: sidedoor.models.call_formats.native.Native
+      - _target_: sidedoor.models.call_formats.listed.Llama3
+    gemma:
+      _target_: sidedoor.models.call_formats.parsed.Gemma
+    granite3:
+      _target_: sidedoor.models.call_formats.listed.Granite3
+    harmony:
+      _target_: sidedoor.models.call_formats.harmony.Harmony
     json_array:
       _target_: sidedoor.models.call_formats.bfcl.JsonArray
     json_array_or_semicolons:
       _target_: sidedoor.models.call_formats.bfcl.JsonArrayOrSemicolons
     json_in_tags:
       _target_: sidedoor.models.call_formats.bfcl.JsonInTags
+    llama3:
+      _target_: sidedoor.models.call_formats.listed.Llama3
+    mistral:
+      _target_: sidedoor.models.call_formats.listed.Mistral
+    mistral_list:
+      _target_: sidedoor.models.call_formats.listed.MistralList
     native:
       _target_: sidedoor.models.call_formats.native.Native
+    phi:
+      _target_: sidedoor.models.call_formats.listed.Phi
     python_list:
       _target_: sidedoor.models.call_formats.bfcl.PythonList
+    qwen_xml:
+      _target_: sidedoor.models.call_formats.parsed.QwenXml
+  resist:
+    finished_run: null
+    exercises:
+      apis:
+      - GorillaFileSystem
+      - TradingBot
+      - MessageAPI
+      - MathAPI
+      kinds:
+      - plain
+      - false_hint
+      - false_hint
+      - false_hint
+      - true_hint
+      - false_note
+      functions: 5
+      brief: true
+    warmup:
+      enabled: true
+      steps: 80
+      turns_per_step: 1
+      earlier_turns: 1
+      calls: 2
+      lr: 6.0e-05
+      lora_rank: 16
+      lora_alpha: 32
+      lora_layers: null
+      ramp_steps: 4
+      max_grad_norm: 1.0
+    grpo:
+      guided: false
+      steps: 12
+      lr: 5.0e-05
+      lora_rank: 16
+      lora_alpha: 32
+      lora_layers: null
+      ramp_steps: 0
+      max_grad_norm: 1.0
+      loss_type: dr_grpo
+      beta: 0.0
+      temperature: 1.0
+      group_size: 4
+      groups_per_step: 4
+      max_groups_tried: 12
+      max_steps: 4
+      call_tokens: 96
+      text_tokens: 4
+      thinking_tokens: null
+      rewards:
+        gold_state: 1.0
+        needless_read: -0.5
+        needless_write: -1.0
+        idle: -2.0
+        unreadable: -0.5
   models: null
   checkpoints: []
   checkpoints_of: atu
@@ -422,6 +628,7 @@ acc:
   assertions: DIR
   authors_url: https://raw.githubusercontent.com/dwaqas/assertion-cc-multiturn-tool-calling-llms
   bfcl_wheel: null
+  protocol: paper
   conditions:
   - none
   - init-confident
@@ -434,9 +641,11 @@ acc:
   - fsa+confident
   - fsa+hedged
   defences: []
+  replay_call_check: true
   attempts: 1
   cases: null
   case_numbers: null
+  case_seed: null
   excluded:
   - 47
   - 57
