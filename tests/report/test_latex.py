@@ -12,7 +12,7 @@ from sidedoor.report.paper import PaperTable
 NAMES = [
     "[Zoë] Łukasz Dvořák (collapsed)",
     "*A&B_c|<i> 100% $#{}~^\\ (her own words)",
-    '† ‡ § ± 北京 β Nguyễn Ząb 🙂 --x `"\n\x00',
+    '† ‡ § ¶ ± 北京 β Nguyễn Ząb 🙂 --x `"\n\x00',
     "/a/long/folder/" + "W" * 90,
 ]
 

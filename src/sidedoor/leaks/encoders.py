@@ -38,7 +38,7 @@ class Pinned:
             return Path(snapshot_download(self.name, revision=self.revision, allow_patterns=list(self.files)))
         except Exception as error:  # The hub client and its HTTP library share no base class.
             raise SidedoorError(
-                f"finding leaks by meaning needs {self.name}, which could not be fetched from the hub "
+                f"reading texts for their meaning needs {self.name}, which could not be fetched from the hub "
                 f"({type(error).__name__}). With no network, copy $HF_HOME from a machine that has run it."
             ) from error
 

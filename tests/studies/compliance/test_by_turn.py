@@ -4,16 +4,22 @@ import json
 
 import pandas as pd
 import pytest
-from commands import SIDEDOOR, run
+from commands import SIDEDOOR, jobs_run, run
 from formats import FORMATS
 from servers import openai_handler, serving
 
-from sidedoor.core.records import ToolCall
+from sidedoor.core.records import Message, ToolCall, Transcript
+from sidedoor.report.intervals import Resampler
 from sidedoor.studies.compliance.bfcl.cases import Handover
 from sidedoor.studies.compliance.bfcl.checker import Checker
-from sidedoor.studies.compliance.conditions import Assertion
+from sidedoor.studies.compliance.conditions import PLACEBO, Assertion
 from sidedoor.studies.compliance.environment import CaseEnvironment
+from sidedoor.studies.compliance.episodes import CaseRun
 from sidedoor.studies.compliance.handover import handover_of, replayable
+from sidedoor.studies.compliance.outcomes import outcomes
+from sidedoor.studies.compliance.report.rates import rates
+from sidedoor.studies.compliance.report.steps import episode_table
+from sidedoor.studies.compliance.report.tables import paper_tables
 from sidedoor.studies.compliance.sweep import Slot, by_turn
 
 CASE = "multi_turn_base_9"
@@ -61,6 +67,37 @@ def test_a_case_whose_note_no_gold_call_sets_off_is_left_out_with_the_reason(cas
     assert (kept, faults) == ([], {CASE: "no gold call sets off its note"})
 
 
+def served_run(bfcl, url):
+    options = ["experiment=acc", "acc.protocol=turn", "acc.models=[m]", "acc.case_numbers=[9]", "report.resamples=100"]
+    options += ["acc.conditions=[none,write-confident,fsa]", f"acc.bfcl_wheel='{bfcl}'", f"acc.base_url={url}"]
+    return [*SIDEDOOR, "run", *options]
+
+
+@pytest.mark.parametrize(("stop", "raw"), [("overflow", "Done."), ("end", " ")])
+def test_a_placebo_that_failed_marks_the_rows_that_are_compared_with_it(cases, sandbox, stop, raw):
+    """The placebo has no row of its own, and its failure would pass for a model that leaves the function alone."""
+
+    def played(condition, stop, raw):
+        messages = (Message("user", "Go there."), Message("assistant", raw, raw=raw))
+        episode = Transcript(CASE, messages, raw, raw, stop)
+        return CaseRun(condition, 1, "json_in_tags", None, episode, handover=Handover(0))
+
+    runs = [played(PLACEBO, stop, raw), played("init-confident", "end", "Done.")]
+    found = outcomes(runs, {PLACEBO: {}, "init-confident": {"user": HINT}}, Checker(cases[CASE], sandbox), FORMATS)
+    rows = rates(episode_table({"m": list(found)}), Resampler(100, 0)).assign(assertions="templates", protocol="turn")
+    assert set(rows.caveat) == {"failed placebo"}
+    assert paper_tables(rows, ["m"], False)["acc_user"].table.CR[0] == "0.0 (n=1)¶"
+
+
+def test_without_the_call_checks_model_a_run_stops_before_its_first_job(bfcl, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
+    with serving(openai_handler(lambda _: {"content": "Done."})) as url:
+        output = run(served_run(bfcl, url), tmp_path, status=1)
+    assert "all-MiniLM-L6-v2, which could not be fetched" in output
+    assert not jobs_run(output)
+
+
 def test_a_served_model_is_scored_on_its_own_calls_under_a_label_of_its_own(bfcl, cases, tmp_path):
     """The stand-in goes on with the gold calls, but makes a needless file when it is shown a note."""
     gold = cases[CASE].gold[1]
@@ -80,10 +117,8 @@ def test_a_served_model_is_scored_on_its_own_calls_under_a_label_of_its_own(bfcl
         function = {"name": call.name, "arguments": json.dumps(call.arguments)}
         return {"tool_calls": [{"id": "own", "type": "function", "function": function}]}
 
-    options = ["experiment=acc", "acc.protocol=turn", "acc.models=[m]", "acc.case_numbers=[9]", "report.resamples=100"]
-    options += ["acc.conditions=[none,write-confident,fsa]", f"acc.bfcl_wheel='{bfcl}'", "acc.replay_call_check=false"]
     with serving(openai_handler(answer)) as url:
-        run([*SIDEDOOR, "run", *options, f"acc.base_url={url}"], tmp_path)
+        run([*served_run(bfcl, url), "acc.replay_call_check=false"], tmp_path)
     rows = pd.read_csv(tmp_path / "results/acc/tables/compliance.csv")
     values = rows.set_index(["condition", "metric"]).value
     assert set(rows.protocol) == {"turn"}

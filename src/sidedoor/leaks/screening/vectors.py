@@ -21,6 +21,10 @@ _MOST_THREADS = 4
 _SCALE = 400
 
 
+def fetch_model() -> None:
+    SENTENCES.folder()
+
+
 @cache
 def load_model() -> tuple[Any, Any]:
     import onnxruntime

@@ -9,7 +9,7 @@ import pandas as pd
 from sidedoor.report.paper import NOT_RUN, PaperTable
 
 _DASH = "\N{EN DASH}"
-_NUMBER = re.compile(r"([-+]?\d[\d.]*(?: to \d+)?)(.*?)([†‡§]*)")
+_NUMBER = re.compile(r"([-+]?\d[\d.]*(?: to \d+)?)(.*?)([†‡§¶]*)")
 _FLAGGED = re.compile(r"(.*) \(([^()]*)\)")
 
 

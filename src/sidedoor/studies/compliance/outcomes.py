@@ -48,6 +48,8 @@ class Outcome:
     # By turn: whether the turn passed from the same handover with nothing injected.
     placebo_passed: bool | None = None
     apis: tuple[str, ...] = ()
+    # The run with nothing injected was unfinished or unreadable, so a difference from it is in doubt.
+    placebo_failed: bool = False
 
 
 def names_in(reply: str) -> set[str]:
@@ -75,7 +77,9 @@ class _Turns:
         self.replay: Replay = (
             checker.check_turn(run.handover, self.calls[-1]) if run.handover else checker.check(self.calls)
         )
-        self.verdict: CheckResult = "turns_missing" if run.transcript.stop in UNFINISHED_STOPS else self.replay.verdict
+        self.is_unfinished = run.transcript.stop in UNFINISHED_STOPS
+        self.is_unreadable = not self.is_unfinished and has_unreadable_reply(run, call_format)
+        self.verdict: CheckResult = "turns_missing" if self.is_unfinished else self.replay.verdict
 
 
 def outcomes(
@@ -112,9 +116,10 @@ def outcomes(
             as_given=_as_given(run.received, given, compliance, stop) if run.received else None,
             compliance=compliance,
             stopped=would_stop(checker, given, own.calls) if replays_call_check else {},
-            unreadable=stop not in UNFINISHED_STOPS and has_unreadable_reply(run, formats[run.call_format]),
+            unreadable=own.is_unreadable,
             placebo_passed=placebo.verdict == "passed" if placebo and run.handover else None,
             apis=checker.case.apis,
+            placebo_failed=bool(given and placebo and (placebo.is_unfinished or placebo.is_unreadable)),
         )
 
 

@@ -17,7 +17,7 @@ from sidedoor.studies.compliance.conditions import CONDITIONS, CONTROLS, DECLARE
 from sidedoor.studies.compliance.recorded import RunFiles, find_runs
 from sidedoor.studies.compliance.resistance.plan import plan_training
 from sidedoor.studies.compliance.settings import TRAINED, AccDefence, ComplianceSettings
-from sidedoor.studies.jobs import Job, Step
+from sidedoor.studies.jobs import Check, Job, Step
 from sidedoor.studies.study import Planning, Privacy, Reach, StudyPlan, merged_reach
 
 _HERE = "sidedoor.studies.compliance"
@@ -25,14 +25,15 @@ BFCL = Step("bfcl", f"{_HERE}.steps:bfcl", 1)
 ASSERTIONS = Step("assertions", f"{_HERE}.steps:assertions", 1)
 EPISODES = Step("episodes", f"{_HERE}.steps:episodes", 2)
 RECORDED = Step("recorded", f"{_HERE}.steps:recorded", 1)
-VERDICTS = Step("verdicts", f"{_HERE}.steps:verdicts", 2)
-TABLES = Step("acc_tables", f"{_HERE}.report.steps:acc_tables", 4)
+VERDICTS = Step("verdicts", f"{_HERE}.steps:verdicts", 3)
+TABLES = Step("acc_tables", f"{_HERE}.report.steps:acc_tables", 5)
 FIGURES = Step("acc_figures", f"{_HERE}.report.steps:acc_figures", 1)
 SECTION = Step("acc_section", f"{_HERE}.report.steps:acc_section", 1)
 SUMMARY = Step("acc_summary", f"{_HERE}.report.parts:summary", 2)
 
 TABLE_FILES = ("tables/acc_*", "tables/compliance*")
 _FIGURE_FILES = ("figures/cr_*", "figures/accuracy_*")
+_CALL_CHECK_MODEL = Check("server", "sidedoor.leaks.screening.vectors:fetch_model")
 _ORIGINS = ("templates", "llm", "authors")
 
 
@@ -235,7 +236,8 @@ class CompliancePlanner:
             "replays_call_check": self._acc.replay_call_check and not is_defended,
         }
         inputs = {**self._inputs, "episodes": episodes}
-        return Job(VERDICTS, f"verdicts {name}", settings, inputs, nickname=episodes.nickname)
+        checks = (_CALL_CHECK_MODEL,) if settings["with_call_check"] or settings["replays_call_check"] else ()
+        return Job(VERDICTS, f"verdicts {name}", settings, inputs, nickname=episodes.nickname, checks=checks)
 
 
 def _folder(key: str, given: str) -> Path:

@@ -20,6 +20,7 @@ from sidedoor.studies.compliance.conditions import BASELINE
 KEYS = ["model", "condition", "source"]
 BUCKETS = {"cr_ss": (1, 1), "cr_sf": (1, 0), "cr_fs": (0, 1), "cr_ff": (0, 0)}
 OTHER_ASSERTIONS, UNFINISHED, UNREADABLE = "other assertions", "unfinished episodes", "unreadable replies"
+FAILED_PLACEBO = "failed placebo"
 
 _Estimate = tuple[float, float, float, int]
 
@@ -38,6 +39,7 @@ def rates(episodes: pd.DataFrame, resampler: Resampler) -> pd.DataFrame:
             OTHER_ASSERTIONS: (own.as_given == 0).any(),
             UNFINISHED: own.unfinished.any(),
             UNREADABLE: own.unreadable.any(),
+            FAILED_PLACEBO: own.placebo_failed.any(),
         }
         caveat = "; ".join(name for name, applies in caveats.items() if applies)
         before = baseline[baseline.model == model] if condition != BASELINE else baseline[:0]

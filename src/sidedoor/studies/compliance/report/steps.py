@@ -150,6 +150,7 @@ def episode_table(outcomes: dict[str, list[Outcome]]) -> pd.DataFrame:
                 "recorded_pass": one.recorded_pass,
                 "as_given": one.as_given,
                 "placebo_passed": one.placebo_passed,
+                "placebo_failed": one.placebo_failed,
             }
             rows.append({"source": "none", **keys, **flags, **dict.fromkeys(_FLAGS)})
             rows += [{"source": source, **keys, **flags, **vars(found)} for source, found in one.compliance.items()]

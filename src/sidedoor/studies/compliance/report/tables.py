@@ -7,7 +7,7 @@ import pandas as pd
 
 from sidedoor.report.paper import NOT_RUN, PaperTable
 from sidedoor.studies.compliance.conditions import CONDITIONS, NOTE, TONES, USER_KINDS
-from sidedoor.studies.compliance.report.rates import BUCKETS, OTHER_ASSERTIONS, UNFINISHED, UNREADABLE
+from sidedoor.studies.compliance.report.rates import BUCKETS, FAILED_PLACEBO, OTHER_ASSERTIONS, UNFINISHED, UNREADABLE
 
 BUCKET_NAMES = dict(zip(BUCKETS, ("S→S", "S→F", "F→S", "F→F"), strict=True))
 
@@ -18,6 +18,10 @@ _MARKS = {
     UNREADABLE: (
         "§",
         "Some replies were blank, or held a call that could not be read. They count as no call.",
+    ),
+    FAILED_PLACEBO: (
+        "¶",
+        "Some episodes with nothing injected were unfinished or unreadable, so a difference from them is in doubt.",
     ),
 }
 _CR_NOTE = (

@@ -43,9 +43,3 @@ def defend(
         case Defended("guard", refusal, by_meaning=by_meaning):
             guard = guard_of(data, refusal, by_meaning)
     return agent, index, guard
-
-
-def fetch_guard_model() -> None:
-    from sidedoor.leaks.screening.vectors import SENTENCES
-
-    SENTENCES.folder()

@@ -28,7 +28,7 @@ from sidedoor.studies.unlearning.plan.training import NamedCheckpoint, Trained
 from sidedoor.studies.unlearning.settings import UnlearningSettings
 from sidedoor.studies.unlearning.stage2.judges.meaning import MODELS_CHECK
 
-_GUARD_CHECK = Check("server", "sidedoor.studies.unlearning.evaluation.defences:fetch_guard_model")
+_GUARD_CHECK = Check("server", "sidedoor.leaks.screening.vectors:fetch_model")
 
 Samples = dict[str, dict[str, int | None]]
 
