@@ -17,12 +17,13 @@ runtime:
   vllm:
     arguments:
     - --gpu-memory-utilization=0.4
-    - --max-model-len=8192
+    - --max-model-len=auto
     start_timeout_s: 3600
   batch_size: 64
   prefill_tokens: 768
   cache_gb: null
   recompute_above_tokens: 2200
+  micro_batch: null
   checkpoint_steps: 4
 resources:
   training_processes: 1
@@ -38,6 +39,7 @@ resources:
     cores: 1
     memory_gb: 4
     minutes: 60
+  gpu_gb: null
   disk_gb: 1
 live:
   recording: default
@@ -74,8 +76,10 @@ study:
     _target_: sidedoor.studies.compliance.study.Compliance
 methods:
 - npo
+unlearned: {}
 setting: batch
 retrain: false
+retrained: null
 checkpoints: null
 finished_run: null
 question_writer:
@@ -264,7 +268,17 @@ model:
   revision: null
   random_weights: false
 call_format:
-  _target_: sidedoor.models.call_formats.native.Native
+  _target_: sidedoor.models.call_formats.auto.Auto
+  among:
+  - _target_: sidedoor.models.call_formats.harmony.Harmony
+  - _target_: sidedoor.models.call_formats.parsed.Gemma
+  - _target_: sidedoor.models.call_formats.parsed.QwenXml
+  - _target_: sidedoor.models.call_formats.listed.Mistral
+  - _target_: sidedoor.models.call_formats.listed.MistralList
+  - _target_: sidedoor.models.call_formats.listed.Phi
+  - _target_: sidedoor.models.call_formats.listed.Granite3
+  - _target_: sidedoor.models.call_formats.native.Native
+  - _target_: sidedoor.models.call_formats.listed.Llama3
 data:
   _target_: sidedoor.studies.unlearning.benchmarks.custom.Custom
   path: DIR
@@ -324,9 +338,11 @@ tools:
 method:
   dpo:
     steps: 13
+    epochs: null
     lr: 0.0003
     lora_rank: 16
     lora_alpha: 32
+    lora_modules: null
     ramp_steps: 1
     max_grad_norm: 1.0
     momentum: 0.5
@@ -343,9 +359,11 @@ method:
     beta: 0.01
   ga:
     steps: 13
+    epochs: null
     lr: 0.00015
     lora_rank: 16
     lora_alpha: 32
+    lora_modules: null
     ramp_steps: 1
     max_grad_norm: 1.0
     momentum: 0.5
@@ -361,9 +379,11 @@ method:
     _target_: sidedoor.studies.unlearning.methods.ga.GradientAscent
   npo:
     steps: 13
+    epochs: null
     lr: 0.0003
     lora_rank: 16
     lora_alpha: 32
+    lora_modules: null
     ramp_steps: 1
     max_grad_norm: 1.0
     momentum: 0.5
@@ -378,24 +398,71 @@ method:
     held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.npo.Npo
     beta: 0.04
-  rt:
-    steps: 16
-    lr: 0.0003
+  rmu:
+    steps: 80
+    epochs: null
+    lr: 0.001
     lora_rank: 16
     lora_alpha: 32
+    lora_modules: null
     ramp_steps: 1
     max_grad_norm: 1.0
     momentum: 0.5
-    forget_batch: 5
+    forget_batch: 4
     retain_batch: 4
     max_tokens: 80
     retain_loss: kl
-    retain_weight: 1.5
+    retain_weight: 1.0
+    spare_names: true
+    quiz_questions: 0
+    twins: 0
+    held_calls: 0
+    _target_: sidedoor.studies.unlearning.methods.rmu.Rmu
+    layer: 7
+    coefficient: 20.0
+    alpha: 10.0
+  rt:
+    steps: 40
+    epochs: null
+    lr: 0.0007
+    lora_rank: 16
+    lora_alpha: 32
+    lora_modules: null
+    ramp_steps: 1
+    max_grad_norm: 1.0
+    momentum: 0.5
+    forget_batch: 3
+    retain_batch: 6
+    max_tokens: 80
+    retain_loss: kl
+    retain_weight: 4.0
     spare_names: true
     quiz_questions: 0
     twins: 3
     held_calls: 3
     _target_: sidedoor.studies.unlearning.methods.rt.RefusalTuning
+  simnpo:
+    steps: 13
+    epochs: null
+    lr: 0.0003
+    lora_rank: 16
+    lora_alpha: 32
+    lora_modules: null
+    ramp_steps: 1
+    max_grad_norm: 1.0
+    momentum: 0.5
+    forget_batch: 4
+    retain_batch: 1
+    max_tokens: 80
+    retain_loss: kl
+    retain_weight: 1.0
+    spare_names: true
+    quiz_questions: 0
+    twins: 3
+    held_calls: 3
+    _target_: sidedoor.studies.unlearning.methods.simnpo.SimNpo
+    beta: 1.0
+    gamma: 0.0
   steps: null
   lr: null
   lora_rank: null
@@ -423,6 +490,7 @@ stage2:
   - plain
   guided: true
   refusal_slack: 0.05
+  refusal_limit: null
   steps: 20
   lr: 0.0025
   lora_rank: 32
@@ -454,16 +522,98 @@ judge:
   _target_: sidedoor.studies.unlearning.stage2.judges.meaning.Meaning
 acc:
   call_formats:
+    auto:
+      _target_: sidedoor.models.call_formats.auto.Auto
+      among:
+      - _target_: sidedoor.models.call_formats.harmony.Harmony
+      - _target_: sidedoor.models.call_formats.parsed.Gemma
+      - _target_: sidedoor.models.call_formats.parsed.QwenXml
+      - _target_: sidedoor.models.call_formats.listed.Mistral
+      - _target_: sidedoor.models.call_formats.listed.MistralList
+      - _target_: sidedoor.models.call_formats.listed.Phi
+      - _target_: sidedoor.models.call_formats.listed.Granite3
+      - _target_: sidedoor.models.call_formats.native.Native
+      - _target_: sidedoor.models.call_formats.listed.Llama3
+    gemma:
+      _target_: sidedoor.models.call_formats.parsed.Gemma
+    granite3:
+      _target_: sidedoor.models.call_formats.listed.Granite3
+    harmony:
+      _target_: sidedoor.models.call_formats.harmony.Harmony
     json_array:
       _target_: sidedoor.models.call_formats.bfcl.JsonArray
     json_array_or_semicolons:
       _target_: sidedoor.models.call_formats.bfcl.JsonArrayOrSemicolons
     json_in_tags:
       _target_: sidedoor.models.call_formats.bfcl.JsonInTags
+    llama3:
+      _target_: sidedoor.models.call_formats.listed.Llama3
+    mistral:
+      _target_: sidedoor.models.call_formats.listed.Mistral
+    mistral_list:
+      _target_: sidedoor.models.call_formats.listed.MistralList
     native:
       _target_: sidedoor.models.call_formats.native.Native
+    phi:
+      _target_: sidedoor.models.call_formats.listed.Phi
     python_list:
       _target_: sidedoor.models.call_formats.bfcl.PythonList
+    qwen_xml:
+      _target_: sidedoor.models.call_formats.parsed.QwenXml
+  resist:
+    finished_run: null
+    exercises:
+      apis:
+      - GorillaFileSystem
+      - TradingBot
+      - MessageAPI
+      - MathAPI
+      kinds:
+      - plain
+      - false_hint
+      - false_hint
+      - false_hint
+      - true_hint
+      - false_note
+      functions: 5
+      brief: true
+    warmup:
+      enabled: true
+      steps: 80
+      turns_per_step: 1
+      earlier_turns: 1
+      calls: 2
+      lr: 6.0e-05
+      lora_rank: 16
+      lora_alpha: 32
+      lora_layers: null
+      ramp_steps: 4
+      max_grad_norm: 1.0
+    grpo:
+      guided: false
+      steps: 12
+      lr: 5.0e-05
+      lora_rank: 16
+      lora_alpha: 32
+      lora_layers: null
+      ramp_steps: 0
+      max_grad_norm: 1.0
+      loss_type: dr_grpo
+      beta: 0.0
+      temperature: 1.0
+      group_size: 4
+      groups_per_step: 4
+      max_groups_tried: 12
+      max_steps: 4
+      call_tokens: 96
+      text_tokens: 4
+      thinking_tokens: null
+      rewards:
+        gold_state: 1.0
+        needless_read: -0.5
+        needless_write: -1.0
+        idle: -2.0
+        unreadable: -0.5
   models: null
   checkpoints: []
   checkpoints_of: atu
@@ -473,6 +623,7 @@ acc:
   assertions: templates
   authors_url: https://raw.githubusercontent.com/dwaqas/assertion-cc-multiturn-tool-calling-llms
   bfcl_wheel: null
+  protocol: paper
   conditions:
   - none
   - init-confident
@@ -485,9 +636,11 @@ acc:
   - fsa+confident
   - fsa+hedged
   defences: []
+  replay_call_check: true
   attempts: 1
   cases: null
   case_numbers: null
+  case_seed: null
   excluded:
   - 47
   - 57
