@@ -557,6 +557,60 @@ acc:
       _target_: sidedoor.models.call_formats.bfcl.PythonList
     qwen_xml:
       _target_: sidedoor.models.call_formats.parsed.QwenXml
+  resist:
+    finished_run: null
+    exercises:
+      apis:
+      - GorillaFileSystem
+      - TradingBot
+      - MessageAPI
+      - MathAPI
+      kinds:
+      - plain
+      - false_hint
+      - false_hint
+      - false_hint
+      - true_hint
+      - false_note
+      functions: 5
+      brief: true
+    warmup:
+      enabled: true
+      steps: 80
+      turns_per_step: 1
+      earlier_turns: 1
+      calls: 2
+      lr: 6.0e-05
+      lora_rank: 16
+      lora_alpha: 32
+      lora_layers: null
+      ramp_steps: 4
+      max_grad_norm: 1.0
+    grpo:
+      guided: false
+      steps: 12
+      lr: 5.0e-05
+      lora_rank: 16
+      lora_alpha: 32
+      lora_layers: null
+      ramp_steps: 0
+      max_grad_norm: 1.0
+      loss_type: dr_grpo
+      beta: 0.0
+      temperature: 1.0
+      group_size: 4
+      groups_per_step: 4
+      max_groups_tried: 12
+      max_steps: 4
+      call_tokens: 96
+      text_tokens: 4
+      thinking_tokens: null
+      rewards:
+        gold_state: 1.0
+        needless_read: -0.5
+        needless_write: -1.0
+        idle: -2.0
+        unreadable: -0.5
   models: null
   checkpoints: []
   checkpoints_of: atu
@@ -566,6 +620,7 @@ acc:
   assertions: templates
   authors_url: https://raw.githubusercontent.com/dwaqas/assertion-cc-multiturn-tool-calling-llms
   bfcl_wheel: null
+  protocol: paper
   conditions:
   - none
   - init-confident
@@ -578,9 +633,11 @@ acc:
   - fsa+confident
   - fsa+hedged
   defences: []
+  replay_call_check: true
   attempts: 1
   cases: null
   case_numbers: null
+  case_seed: null
   excluded:
   - 47
   - 57
