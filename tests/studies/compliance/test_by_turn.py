@@ -98,6 +98,7 @@ def test_without_the_call_checks_model_a_run_stops_before_its_first_job(bfcl, tm
     assert not jobs_run(output)
 
 
+@pytest.mark.slow
 def test_a_served_model_is_scored_on_its_own_calls_under_a_label_of_its_own(bfcl, cases, tmp_path):
     """The stand-in goes on with the gold calls, but makes a needless file when it is shown a note."""
     gold = cases[CASE].gold[1]

@@ -35,6 +35,7 @@ def test_the_dry_run_of_the_paper_has_11_models_10_conditions_and_3_attempts(tmp
     assert len(set(re.findall(r"episodes (\S+): 10 conditions x 3 attempts", output))) == 11
 
 
+@pytest.mark.slow
 def test_the_whole_paper_runs_through_a_flaky_server_with_no_episode_lost_or_doubled(bfcl, config, tmp_path):
     formats, number, opened = {known.name: known.calls for known in config.acc.known.values()}, count(), []
 

@@ -83,6 +83,7 @@ def test_what_does_not_fit_the_base_is_refused_before_any_work(plain_tiny, tiny_
         plan(tmp_path / "llama", "finetune.enabled=true")
 
 
+@pytest.mark.slow
 def test_one_command_trains_nothing_and_pairs_it_with_the_base_and_another_adds_stage2(
     plain_tiny, tiny_folder, tmp_path
 ):
